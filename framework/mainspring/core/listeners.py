@@ -1,0 +1,79 @@
+"""Observers of runs."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+
+from mainspring.core.errors import MainspringError
+from mainspring.core.events import Event, ToolFailed, ToolStarted, ToolSucceeded
+from mainspring.core.log import Log
+from mainspring.core.redaction import Redactor
+
+log = Log(__name__)
+
+HOOK_TIMEOUT = 30.0
+HOOKS = {
+    ToolStarted: "on_tool_start",
+    ToolSucceeded: "on_tool_success",
+    ToolFailed: "on_tool_error",
+}
+
+
+class ToolCallListener:
+    """Override the hooks that you need, sync or async. Sync hooks run on the event loop.
+
+    A hook's failure is logged and the run goes on. But if a `required` listener fails on a
+    call's start, the tool does not run.
+    """
+
+    required: bool = False
+
+    def on_tool_start(self, event: ToolStarted) -> Awaitable[None] | None:
+        """The call is valid and allowed, and is about to run."""
+
+    def on_tool_success(self, event: ToolSucceeded) -> Awaitable[None] | None:
+        """The tool returned, and its call-scoped beans are closed."""
+
+    def on_tool_error(self, event: ToolFailed) -> Awaitable[None] | None:
+        """The call gave no result, whether or not it started."""
+
+    def on_event(self, event: Event) -> Awaitable[None] | None:
+        """Every event of every run, the three above included."""
+
+
+class RequiredListenerError(MainspringError):
+    """A required listener could not record a call's start."""
+
+
+_Hook = tuple[ToolCallListener, Callable[[Event], object]]
+
+
+class Listeners:
+    """Delivers each event to the hooks that were overridden, in order."""
+
+    def __init__(
+        self, listeners: Iterable[ToolCallListener] = (), redactor: Redactor | None = None
+    ) -> None:
+        self.members = list(listeners)
+        self._redactor = redactor or Redactor()
+        self._general = self._hooks("on_event")
+        self._by_type: dict[type[Event], list[_Hook]] = {
+            kind: self._hooks(name) + self._general for kind, name in HOOKS.items()
+        }
+
+    async def notify(self, event: Event) -> None:
+        for listener, hook in self._by_type.get(type(event), self._general):
+            try:
+                if inspect.isawaitable(outcome := hook(event)):
+                    async with asyncio.timeout(HOOK_TIMEOUT):
+                        await outcome
+            except Exception as error:
+                name = type(listener).__name__
+                log.error("listener_failed", listener=name, error=self._redactor.traceback(error))
+                if isinstance(event, ToolStarted) and getattr(listener, "required", False):
+                    raise RequiredListenerError(f"{name} could not record the call") from None
+
+    def _hooks(self, name: str) -> list[_Hook]:
+        inherited = getattr(ToolCallListener, name)
+        hooks = ((listener, getattr(listener, name, None)) for listener in self.members)
+        return [(who, h) for who, h in hooks if h and getattr(h, "__func__", h) is not inherited]

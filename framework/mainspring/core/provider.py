@@ -1,0 +1,73 @@
+"""Everything that can differ between providers. A preset is some of these values."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr
+
+from mainspring.core.messages import Usage
+from mainspring.core.untyped import FreeForm
+
+
+class Settings(BaseModel):
+    """Base of the framework's own sections."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True
+    )
+
+
+class Prices(Settings):
+    """Per million tokens, in any one currency."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+    cached_input: Annotated[float, Field(ge=0)] | None = None
+
+    def of(self, usage: Usage) -> float:
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        return (
+            (usage.input_tokens - usage.cached_tokens) * self.input
+            + usage.cached_tokens * cached_price
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+
+class Provider(Settings):
+    """One entry under `providers`. `docs/providers.md` explains each field."""
+
+    name: str = "default"
+    preset: str | None = None
+    model: str = ""
+    base_url: str = ""
+    api_key: SecretStr | None = None
+    api_key_env: str | None = None
+    headers: dict[str, SecretStr] = {}
+    params: FreeForm = {}
+    prices: Prices | None = None
+
+    tool_calling: Literal["auto", "native", "prompted"] = "auto"
+    dialect: str | None = None
+    language: Literal["auto", "en", "zh"] = "auto"
+    prompt: str | None = None
+
+    timeout: PositiveFloat = 600
+    idle_timeout: PositiveFloat = 120
+    max_concurrency: PositiveInt | None = None
+    requests_per_minute: PositiveFloat | None = None
+    cooldown: Annotated[float, Field(ge=0)] = 30
+
+    client: str = "mainspring.chat.client:OpenAIChatClient"
+    options: FreeForm = {}  # for a `client` other than ours
+    api: Literal["auto", "chat", "responses"] = "auto"
+    responses_models: list[str] = []
+    constrained_decoding: bool = False
+    system_role: bool = True
+    stream_only: bool = False
+    stream_usage: bool = True
+    inline_references: bool = False
+    replay_reasoning: bool = True
+    required_reasoning_field: str | None = None
+    foreign_call_fields: dict[str, Any] = {}
+    renamed_params: dict[str, str] = {}
+    forced_tool_params: dict[str, Any] = {}
+    throttle_phrases: list[str] = []

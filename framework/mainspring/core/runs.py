@@ -1,0 +1,63 @@
+"""Who a run is for, and what came of it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
+
+from mainspring.core.messages import Message, ToolCall, Usage
+
+RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+
+OutputT = TypeVar("OutputT", covariant=True, default=Any)
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Principal:
+    """The person or system on whose behalf a run acts."""
+
+    id: str
+    roles: tuple[str, ...]
+
+    def __init__(self, id: str, roles: Collection[str] = ()) -> None:
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "roles", (roles,) if isinstance(roles, str) else tuple(roles))
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """An answer to a request for approval. The model sees the reason."""
+
+    approved: bool
+    reason: str | None = None
+    by: Principal | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    run_id: str
+    agent: str
+    principal: Principal | None = None
+    conversation_id: str | None = None
+    parent_run_id: str | None = None
+
+    @property
+    def owner(self) -> str | None:
+        return self.principal.id if self.principal else None
+
+
+NO_RUN = RunInfo("", "")
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult(Generic[OutputT]):
+    run_id: str
+    status: RunStatus
+    text: str
+    output: OutputT  # of the type given as `output=`, else the text; None until completed
+    messages: list[Message]  # this run's, beginning with the question
+    tool_calls: list[ToolCall]  # every call that the model made, run or not
+    pending: list[ToolCall]  # the calls that wait for approval
+    usage: Usage
+    steps: int

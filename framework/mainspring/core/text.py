@@ -1,0 +1,76 @@
+"""Text on its way to or from a model."""
+
+import json
+import math
+import re
+from typing import Any, NoReturn
+
+import pydantic_core
+
+MAX_NESTING = 64
+MAX_REPLY_CHARS = 16_000_000
+
+_SPECIAL_TOKEN = re.compile(
+    r"<(?=/?[|｜][^<>\n]{1,60}>"
+    r"|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn|eos|bos)>|</?SYS>>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
+)
+
+
+def to_json(value: Any) -> str:
+    """The one encoder for results, arguments and records. Chinese stays readable."""
+    return pydantic_core.to_json(value, bytes_mode="base64", inf_nan_mode="strings").decode()
+
+
+def from_json(text: str) -> Any:
+    """Strict JSON: what could be read in two ways, or not be written back, is a `ValueError`."""
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(f"nested more than {MAX_NESTING} deep") from None
+    if text.count("{") + text.count("[") > MAX_NESTING:
+        _check_nesting(value, MAX_NESTING)
+    if "\\ud" in text or "\\uD" in text:
+        to_json(value)  # refuses half of a surrogate pair
+    return value
+
+
+def well_formed(text: str) -> str:
+    """`text` without lone surrogates, which no encoder takes."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def defuse(text: str) -> str:
+    """Escape chat templates' control tokens, so that data cannot open a turn of its own."""
+    if "<" not in text and "[" not in text:
+        return text
+    return _SPECIAL_TOKEN.sub(lambda token: f"\\u{ord(token[0]):04x}", text)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a key is given twice")
+    return members
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    return number if math.isfinite(number) else _refuse(text)
+
+
+def _refuse(text: str) -> NoReturn:
+    raise ValueError(f"{text} is not a JSON number")
+
+
+def _check_nesting(value: Any, room: int) -> None:
+    if isinstance(value, dict | list):
+        if not room:
+            raise ValueError(f"nested more than {MAX_NESTING} deep")
+        for child in value.values() if isinstance(value, dict) else value:
+            _check_nesting(child, room - 1)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_refuse, strict=False
+)
