@@ -1,0 +1,85 @@
+"""Downloads and quantises a model: `python -m` this with a source, a quantisation and a target.
+
+It is a process of its own because quantising holds the interpreter's lock for most of a minute,
+cannot be interrupted, and needs several times the memory that the result does. Progress goes to
+stderr, and the reason for a failure to stdout.
+"""
+
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from huggingface_hub import snapshot_download
+from mistralrs import Runner, Which
+
+MODEL_FILES = ["*.safetensors", "*.json", "*.jinja"]
+SUBFOLDERS = ["*/*"]  # other runtimes' copies of the same weights
+LOCK_TIMEOUT = 7200
+
+
+def prepare(source: str, quantization: str, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{target}.lock", timeout=LOCK_TIMEOUT)
+    if not target.is_dir():
+        _say(f"Preparing {source}. Only the first start does this.")
+    with lock:
+        if not target.is_dir():
+            _quantize(
+                Path(source) if Path(source).is_dir() else _download(source), quantization, target
+            )
+
+
+def _download(model: str) -> Path:
+    if cached := _already_downloaded(model):
+        return cached
+    files = snapshot_download(
+        model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS, dry_run=True
+    )
+    size = sum(file.file_size or 0 for file in files if file.will_download)
+    _say(f"Downloading {size / 1e9:.1f} GB from the Hugging Face Hub.")
+    return Path(snapshot_download(model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS))
+
+
+def _already_downloaded(model: str) -> Path | None:
+    try:
+        folder = Path(
+            snapshot_download(
+                model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS, local_files_only=True
+            )
+        )
+    except FileNotFoundError:
+        return None
+    return folder if _is_model(folder) else None
+
+
+def _is_model(folder: Path) -> bool:
+    described = (folder / "config.json").is_file() and (folder / "tokenizer.json").is_file()
+    return described and any(folder.glob("*.safetensors"))
+
+
+def _quantize(folder: Path, quantization: str, target: Path) -> None:
+    if not _is_model(folder):
+        raise ValueError("a model needs config.json, tokenizer.json and *.safetensors files")
+    _say(f"Quantising to {quantization}, which takes about a minute. Keeping it in {target}")
+    partial = Path(f"{target}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    model: Any = Which.Plain(model_id=str(folder), write_uqff=str(partial / "model.uqff"))
+    Runner(model, in_situ_quant=quantization, token_source="none")
+    partial.rename(target)
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback
+    try:
+        prepare(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    except Exception as error:
+        sys.stdout.buffer.write(str(error).encode(errors="replace"))
+        sys.exit(1)
