@@ -41,7 +41,7 @@ class Provider(Settings):
     base_url: str = ""
     api_key: SecretStr | None = None
     api_key_env: str | None = None
-    headers: dict[str, SecretStr] = {}
+    headers: dict[str, str] = Field(default={}, repr=False)
     params: FreeForm = {}
     prices: Prices | None = None
 

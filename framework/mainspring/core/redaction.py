@@ -54,6 +54,13 @@ class Redactor:
         return self.text(value) if isinstance(value, str) else value
 
 
+def whereabouts(error: BaseException) -> str:
+    """An exception's type and stack without its text, which may hold a secret unknown to us."""
+    frames = traceback.extract_tb(error.__traceback__)[-5:]
+    stack = " < ".join(f"{f.filename}:{f.lineno} in {f.name}" for f in reversed(frames))
+    return f"{type(error).__name__} at {stack}"
+
+
 def has_secret_fields(schema: Schema) -> bool:
     encoded = to_json(schema)
     return '"writeOnly":true' in encoded or '"format":"password"' in encoded

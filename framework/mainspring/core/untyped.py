@@ -13,6 +13,11 @@ class Untyped(str):
     __slots__ = ()
 
 
+def from_variable(text: str) -> Any:
+    """Lists and mappings are written as JSON."""
+    return _typed(Untyped(text)) if text.startswith(("[", "{")) else Untyped(text)
+
+
 def _typed(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items()}

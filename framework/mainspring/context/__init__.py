@@ -1,0 +1,1 @@
+"""The application context: settings, beans, and the starters that declare them."""

@@ -1,0 +1,73 @@
+"""Which declared beans answer to a type."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from typing_extensions import get_protocol_members, is_protocol
+
+from mainspring.context.beans import Definition, Dependency
+
+
+class Registry:
+    """The declared beans, base classes' first."""
+
+    def __init__(self, definitions: Iterable[Definition]) -> None:
+        self.definitions = list(definitions)
+        self._by_base: dict[Any, list[Definition]] = defaultdict(list)
+        for definition in self.definitions:
+            for base in getattr(definition.type, "__mro__", [definition.type]):
+                self._by_base[base].append(definition)
+
+    def matching(self, kind: Any) -> list[Definition]:
+        if is_protocol(kind):
+            return [d for d in self.definitions if _implements(d.type, kind)]
+        return self._by_base.get(kind, [])
+
+    def candidates(self, kind: Any) -> list[Definition]:
+        """The beans that could be the one `kind`: not wrappers, and not overridden."""
+        found = [d for d in self.matching(kind) if not wrapped(d)]
+        owners = {d.owner for d in found if d.owner}
+        superseded = {base for owner in owners for base in owner.__mro__[1:]}
+        found = [d for d in found if d.owner not in superseded]
+        return [d for d in found if d.options.primary] or found
+
+    def wrappers(self, kind: Any) -> list[Definition]:
+        return [d for d in self._by_base.get(kind, ()) if d.type == kind and wrapped(d)]
+
+    def is_replaced(self, definition: Definition) -> bool:
+        owner = definition.owner
+        return not wrapped(definition) and any(
+            other.owner and owner in other.owner.__mro__[1:] and not wrapped(other)
+            for other in self.matching(definition.type)
+        )
+
+
+def wrapped(definition: Definition) -> Dependency | None:
+    """A bean that asks for its own type wraps the bean that it would otherwise replace."""
+    asks = (d for d in definition.dependencies if not d.many and not d.qualifier)
+    return next((d for d in asks if definition.owner and d.type == definition.type), None)
+
+
+def _implements(kind: Any, protocol: type) -> bool:
+    if not isinstance(kind, type):
+        return False
+    if protocol in kind.__mro__:
+        return True
+    declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+    assigned = getattr(getattr(kind.__init__, "__code__", None), "co_names", ())  # type: ignore[misc]
+    members = get_protocol_members(protocol)
+    return all(
+        _same_method(getattr(kind, name, None), getattr(protocol, name))
+        if inspect.isfunction(getattr(protocol, name, None))
+        else hasattr(kind, name) or name in declared or name in assigned
+        for name in members
+    )
+
+
+def _same_method(method: Any, expected: Any) -> bool:
+    """A name alone proves little: many classes have a `call` or an `execute`."""
+    if not inspect.isfunction(method):
+        return False
+    return len(inspect.signature(method).parameters) == len(inspect.signature(expected).parameters)

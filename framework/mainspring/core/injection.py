@@ -1,0 +1,95 @@
+"""How a tool asks for beans, without the tools knowing the container."""
+
+import asyncio
+import inspect
+import sys
+import types
+import typing
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import partial
+from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, Union, get_args, get_origin
+
+from mainspring.core.errors import ConfigurationError
+
+T = TypeVar("T")
+
+INJECTED = "mainspring.inject"
+
+# `session: Inject[Session]` hides a tool's parameter from the model and fills it with a bean.
+Inject: TypeAlias = Annotated[T, INJECTED]
+
+
+class CallScope(Protocol):
+    """Makes one call's beans, by parameter name, and closes them when the call ends."""
+
+    def open(self) -> AbstractAsyncContextManager[dict[str, Any]]: ...
+
+    def open_in_thread(
+        self, loop: asyncio.AbstractEventLoop
+    ) -> AbstractContextManager[dict[str, Any]]: ...
+
+
+class Injector(Protocol):
+    async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope: ...
+
+
+def without_none(hint: Any) -> Any:
+    """`T` from `T | None`; any other hint as it is."""
+    if get_origin(hint) in (Union, types.UnionType):
+        members = [member for member in get_args(hint) if member is not type(None)]
+        if len(members) == 1:
+            return members[0]
+    return hint
+
+
+def typed_parameters(function: Callable[..., Any], owner: str) -> list[inspect.Parameter]:
+    """The parameters of any callable, with postponed annotations evaluated."""
+    return [
+        parameter.replace(annotation=evaluate(parameter.annotation, function, owner, name))
+        for name, parameter in inspect.signature(function).parameters.items()
+    ]
+
+
+def evaluate(annotation: Any, function: Callable[..., Any], owner: str, name: str) -> Any:
+    if isinstance(annotation, type):
+        return annotation
+    holder = types.SimpleNamespace(__annotations__={name: annotation})
+    try:
+        return typing.get_type_hints(holder, _namespace(function), include_extras=True)[name]
+    except (NameError, AttributeError, TypeError, SyntaxError) as error:
+        raise ConfigurationError(
+            f"{owner}: the type of '{name}' cannot be resolved ({error}). "
+            "Import or define that type at module level, outside `if TYPE_CHECKING`."
+        ) from None
+
+
+def _namespace(function: Any) -> dict[str, Any]:
+    function = inspect.unwrap(function)
+    if isinstance(function, partial):
+        return _namespace(function.func)
+    if isinstance(function, type):
+        module = vars(sys.modules[function.__module__])
+        return {**module, **getattr(function.__init__, "__globals__", {})}  # type: ignore[misc]
+    if not inspect.isroutine(function):
+        return _namespace(type(function).__call__)
+    names = {**getattr(function, "__globals__", {}), **getattr(function, SCOPE_ATTRIBUTE, {})}
+    if owner := getattr(function, "__self__", None):
+        return {**vars(type(owner)), **names}
+    return names
+
+
+SCOPE_ATTRIBUTE = "__mainspring_scope__"
+
+
+def remember_local_types(function: Callable[..., Any], frame: types.FrameType | None) -> None:
+    """Keep the classes around a nested function, which its postponed annotations may name."""
+    if "<locals>" not in getattr(function, "__qualname__", ""):
+        return
+    found: dict[str, Any] = {}
+    for _ in range(2):  # the decorator's caller, and the function around it if that is a class body
+        if frame is not None:
+            found = {k: v for k, v in frame.f_locals.items() if isinstance(v, type)} | found
+            frame = frame.f_back
+    if inspect.isfunction(target := inspect.unwrap(function)):
+        setattr(target, SCOPE_ATTRIBUTE, found)

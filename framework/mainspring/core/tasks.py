@@ -1,0 +1,36 @@
+"""Finishing work cleanly when the caller is being cancelled."""
+
+import asyncio
+from collections.abc import Awaitable, Collection
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Wait for `work` to end; a cancellation that came meanwhile is raised afterwards."""
+    task = asyncio.ensure_future(work)
+    cancellation = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    result = task.result()
+    if cancellation:
+        raise cancellation
+    return result
+
+
+async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Leave none of `tasks` behind. Their results and errors are dropped."""
+    for task in tasks:
+        if not task.cancelling():  # a second cancellation would cut its clean-up short
+            task.cancel()
+    if tasks:
+        await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
+
+
+def is_cancelling() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
