@@ -1,0 +1,1 @@
+"""Tools: declaring them, checking their arguments, and running them."""

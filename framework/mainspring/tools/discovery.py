@@ -1,0 +1,72 @@
+"""Finding the tools in whatever an application lists."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import Any
+
+from mainspring.core.errors import ConfigurationError
+from mainspring.tools.decorator import options_of
+from mainspring.tools.managed import FunctionTool, HandMadeTool, ManagedTool
+from mainspring.tools.tool import ToolOptions
+
+NO_OPTIONS = ToolOptions()
+
+
+def tools_in(source: Any, options: ToolOptions = NO_OPTIONS) -> list[ManagedTool]:
+    """The tools of a function, a hand-made `Tool`, or an object with `@tool` methods."""
+    if isinstance(source, ManagedTool):
+        return [source]
+    if isinstance(source, type):
+        raise ConfigurationError(
+            f"{source.__name__} is a class. Pass an instance, or list it in the application's "
+            "`tools` to have it built."
+        )
+    if all(hasattr(source, name) for name in ("name", "parameters", "execute")):
+        return [HandMadeTool(source, options)]
+    if inspect.ismethod(source):
+        declared = _inherited_options(type(source.__self__), source.__name__) or NO_OPTIONS
+        return [FunctionTool(source, declared.overridden_by(options))]
+    if methods := list(_tool_methods(source)):
+        return [FunctionTool(method, own.overridden_by(options)) for method, own in methods]
+    if callable(source):
+        return [FunctionTool(source, (options_of(source) or NO_OPTIONS).overridden_by(options))]
+    raise ConfigurationError(
+        f"{type(source).__name__} has no tools. Mark its methods with @tool, or give it "
+        "name, description, parameters and execute()."
+    )
+
+
+def has_tool_methods(instance: object) -> bool:
+    return any(_tool_methods(instance))
+
+
+def by_name(tools: Iterable[ManagedTool]) -> dict[str, ManagedTool]:
+    named: dict[str, ManagedTool] = {}
+    for tool in tools:
+        first = named.setdefault(tool.name, tool)
+        if first.source != tool.source:
+            raise ConfigurationError(
+                f"Two tools are named '{tool.name}': {_origin(first)} and {_origin(tool)}. "
+                "Rename one with @tool(name=...)."
+            )
+    return named
+
+
+def _tool_methods(instance: object) -> Iterator[tuple[Any, ToolOptions]]:
+    kind = type(instance)
+    names = dict.fromkeys(name for base in reversed(kind.__mro__[:-1]) for name in vars(base))
+    for name in names:
+        if options := _inherited_options(kind, name):
+            yield getattr(instance, name), options
+
+
+def _inherited_options(kind: type, name: str) -> ToolOptions | None:
+    """An overriding method is still a tool, with what its base classes declared."""
+    declared = [o for base in reversed(kind.__mro__) if (o := options_of(vars(base).get(name)))]
+    return reduce(ToolOptions.overridden_by, declared) if declared else None
+
+
+def _origin(tool: ManagedTool) -> str:
+    source = tool.source if hasattr(tool.source, "__qualname__") else type(tool.source)
+    return f"{source.__module__}:{source.__qualname__}"

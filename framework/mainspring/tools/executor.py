@@ -1,0 +1,208 @@
+"""The one gate between a model's call and a tool.
+
+Every call that is not left waiting for approval ends in exactly one `ToolSucceeded` or
+`ToolFailed`, and a tool runs only after `ToolStarted` and the host's `starting` have passed.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from mainspring.core.errors import OutcomeUnknownError, ToolError, suggest
+from mainspring.core.events import ToolFailed, ToolPaused, ToolStarted, ToolSucceeded
+from mainspring.core.injection import Injector
+from mainspring.core.listeners import RequiredListenerError
+from mainspring.core.log import Log
+from mainspring.core.messages import FailureReason, ToolCall
+from mainspring.core.redaction import Redactor, whereabouts
+from mainspring.core.runs import Decision
+from mainspring.core.tasks import is_cancelling
+from mainspring.core.text import to_json
+from mainspring.tools.arguments import InvalidArguments
+from mainspring.tools.invoker import Invoker
+from mainspring.tools.managed import ManagedTool, masked_call
+from mainspring.tools.results import encode_result, for_model
+from mainspring.tools.tool import ApprovalRequest, Approver, Paused, ToolContext, ToolResult
+
+log = Log(__name__)
+
+NOT_RUN = "The tool did not run."
+UNKNOWN = "Whether it took effect is unknown. Do not repeat it; check, or tell the user."
+
+
+class ToolExecutor(Protocol):
+    async def execute(self, call: ToolCall, context: ToolContext) -> ToolResult:
+        """A tool's failure is a result. Only a cancellation or the host's failure is raised."""
+
+
+class GuardedExecutor(ToolExecutor):
+    """Finds the tool, validates, gets approval, runs it, and reports."""
+
+    def __init__(
+        self,
+        *,
+        approver: Approver | None = None,
+        redactor: Redactor | None = None,
+        injector: Injector | None = None,
+        timeout: float = 300,
+        max_result_chars: int = 100_000,
+        max_threads: int = 32,
+    ) -> None:
+        self.approver = approver
+        self.redactor = redactor or Redactor()
+        self.invoker = Invoker(injector=injector, max_threads=max_threads)
+        self.timeout = timeout
+        self.max_result_chars = max_result_chars
+
+    async def prepare(self, tools: Iterable[ManagedTool]) -> None:
+        """Fail now on a bean that a tool would miss later."""
+        for tool in tools:
+            await self.invoker.prepare(tool)
+
+    def close(self) -> None:
+        self.invoker.threads.close()
+
+    async def execute(self, call: ToolCall, context: ToolContext) -> ToolResult:
+        return await _Execution(self, call, context).result()
+
+
+class _Failure(Exception):
+    def __init__(
+        self,
+        reason: FailureReason,
+        message: str,
+        *,
+        unknown: bool = False,
+        error: BaseException | None = None,
+    ) -> None:
+        self.reason, self.message, self.unknown, self.error = reason, message, unknown, error
+
+
+class _Execution:
+    """One call on its way through the gate."""
+
+    def __init__(self, executor: GuardedExecutor, call: ToolCall, context: ToolContext) -> None:
+        self.executor, self.call, self.context, self.host = executor, call, context, context.host
+        self.tool = tool = context.tools.get(call.name)
+        self.redactor = tool.redactor_for(call, executor.redactor) if tool else executor.redactor
+        self.shown = tool.masked(call, self.redactor) if tool else masked_call(call, self.redactor)
+        self.decision: Decision | None = None
+        self.began: float | None = None
+
+    async def result(self) -> ToolResult:
+        try:
+            tool, values = self._validated()
+            await self._approve(tool, values)
+            value = await self._run(tool, values)
+        except Paused as paused:
+            await self.host.emit(ToolPaused(self.shown))
+            return ToolResult("The call is waiting for approval.", "denied", pending=paused.pending)
+        except _Failure as failure:
+            return await self._report(failure)
+        except (asyncio.CancelledError, Exception):
+            began = self.began is not None
+            message = f"The call was cancelled. {UNKNOWN if began else NOT_RUN}"
+            await self._report(_Failure("cancelled", message, unknown=began))
+            raise
+        result = encode_result(value, self.redactor, self.executor.max_result_chars)
+        self.host.ended(self.call, result)
+        duration = self._duration()
+        await self.host.emit(ToolSucceeded(self.shown, result.content, duration, self.decision))
+        return result
+
+    def _validated(self) -> tuple[ManagedTool, dict[str, Any]]:
+        call, tool, principal = self.call, self.tool, self.context.principal
+        if call.error:
+            raise _Failure("invalid", f"{call.error} {NOT_RUN} Write the whole call again.")
+        if tool is None:
+            offered = [name for name, t in self.context.tools.items() if t.allows(principal)]
+            hint = suggest(call.name, offered)
+            raise _Failure("unknown_tool", f"There is no tool named '{call.name[:80]}'. {hint}")
+        if not tool.allows(principal):
+            raise _Failure("denied", f"This user may not use {tool.name}. {NOT_RUN}")
+        try:
+            values = tool.validate(call.arguments)
+        except Exception as error:  # a user's validator can raise anything
+            problem = error if isinstance(error, InvalidArguments) else type(error).__name__
+            expected = to_json(tool.spec.parameters)[:2000]
+            raise _Failure(
+                "invalid",
+                f"Invalid arguments for {tool.name}: {problem}. {NOT_RUN} Its schema: {expected}",
+            ) from None
+        if objection := self.host.objection(call):
+            raise _Failure("denied", f"{objection} {NOT_RUN}")
+        return tool, values
+
+    async def _approve(self, tool: ManagedTool, values: dict[str, Any]) -> None:
+        self.decision = self.host.decision(self.call)
+        if self.decision is None and tool.needs_approval(values):
+            self.decision = await self._ask_approver(tool, values)
+            if self.decision is None:
+                raise Paused([self.shown])
+        if self.decision and not self.decision.approved:
+            reason = f" Reason: {self.decision.reason}" if self.decision.reason else ""
+            raise _Failure("denied", f"The call was denied. {NOT_RUN}{reason}")
+
+    async def _ask_approver(self, tool: ManagedTool, values: dict[str, Any]) -> Decision | None:
+        approver, ask = self.executor.approver, self.executor.invoker.ask
+        if approver is None:
+            return None
+        try:
+            describe = getattr(tool.source, "preview", None)
+            preview = self.redactor.text(await ask(describe, dict(values))) if describe else None
+            request = ApprovalRequest(self.shown, dict(values), self.context, preview)
+            with self.host.waiting_for_approval():
+                answer = await ask(approver.approve, request)
+        except ToolError as error:
+            raise _Failure("denied", f"{error} {NOT_RUN}") from None
+        except Exception as error:
+            log.error("approver_failed", tool=tool.name, error=self.redactor.traceback(error))
+            return Decision(False, "Approval could not be obtained.")
+        return (
+            answer if answer is None or isinstance(answer, Decision) else Decision(answer is True)
+        )
+
+    async def _run(self, tool: ManagedTool, values: dict[str, Any]) -> Any:
+        async with self.executor.invoker.place_for(tool):
+            try:
+                await self.host.emit(ToolStarted(self.shown, self.decision))
+            except RequiredListenerError:
+                raise _Failure("denied", f"The call could not be recorded. {NOT_RUN}") from None
+            await self.host.starting(self.call)
+            self.began = time.perf_counter()
+            seconds = tool.options.timeout or self.executor.timeout
+            deadline = asyncio.timeout(None if seconds == math.inf else seconds)
+            try:
+                async with deadline:
+                    return await self.executor.invoker.invoke(tool, values, self.context)
+            except Paused:
+                raise
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                if is_cancelling():
+                    raise asyncio.CancelledError from None
+                if deadline.expired():
+                    message = f"The tool timed out after {seconds:g} s."
+                    advice = "" if tool.read_only else f" {UNKNOWN}"
+                    raise _Failure("timeout", message + advice, unknown=True) from None
+                raise self._raised(error) from None
+
+    def _raised(self, error: BaseException) -> _Failure:
+        if isinstance(error, OutcomeUnknownError):
+            return _Failure("raised", f"{error} {UNKNOWN}", unknown=True, error=error)
+        if isinstance(error, ToolError):
+            return _Failure("raised", str(error), error=error)
+        log.warning("tool_raised", tool=self.call.name, error=whereabouts(error))
+        return _Failure("raised", f"The tool failed with {type(error).__name__}.", error=error)
+
+    async def _report(self, failure: _Failure) -> ToolResult:
+        text = for_model(f"Error: {failure.message}", self.redactor, self.executor.max_result_chars)
+        result = ToolResult(text, "unknown" if failure.unknown else failure.reason)
+        self.host.ended(self.call, result)
+        details = (self._duration(), self.decision, failure.unknown, failure.error)
+        await self.host.emit(ToolFailed(self.shown, failure.reason, text, *details))
+        return result
+
+    def _duration(self) -> float:
+        return 0.0 if self.began is None else time.perf_counter() - self.began

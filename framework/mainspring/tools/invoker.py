@@ -1,0 +1,96 @@
+"""Running a validated call: its thread, its beans, its time-out and its retries."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import tenacity
+
+from mainspring.core.errors import ConfigurationError, ToolError
+from mainspring.core.injection import CallScope, Injector
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.threads import ThreadPool
+from mainspring.tools.tool import Paused, ToolContext
+
+
+class Invoker:
+    def __init__(self, *, injector: Injector | None, max_threads: int) -> None:
+        self.threads = ThreadPool(max_threads)
+        self._injector = injector
+        self._scopes: WeakKeyDictionary[ManagedTool, CallScope] = WeakKeyDictionary()
+
+    async def prepare(self, tool: ManagedTool) -> CallScope | None:
+        """Resolve the tool's `Inject[T]` parameters, once."""
+        if not tool.injected:
+            return None
+        if tool not in self._scopes:
+            if self._injector is None:
+                raise ConfigurationError(f"The tool {tool.name} takes beans, but there are none.")
+            self._scopes[tool] = await self._injector.call_scope(tool.name, tool.injected)
+        return self._scopes[tool]
+
+    def place_for(self, tool: ManagedTool) -> AbstractAsyncContextManager[object]:
+        return nullcontext() if tool.is_async else self.threads.places
+
+    async def invoke(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> Any:
+        attempt = partial(self._attempt, tool, values, context)
+        if not tool.options.retries:
+            return await attempt()
+        retrying = tenacity.AsyncRetrying(
+            stop=tenacity.stop_after_attempt(tool.options.retries + 1),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=5),
+            retry=tenacity.retry_if_exception(_may_pass),
+            reraise=True,
+        )
+        return await retrying(attempt)
+
+    async def ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call user code, sync or async, without blocking the loop."""
+        if inspect.iscoroutinefunction(function):
+            return await function(*arguments)
+        async with self.threads.places:
+            answer = await self.threads.run(partial(function, *arguments))
+        return await answer if inspect.isawaitable(answer) else answer
+
+    async def _attempt(
+        self, tool: ManagedTool, values: dict[str, Any], context: ToolContext
+    ) -> Any:
+        scope = await self.prepare(tool)
+        if not tool.is_async:
+            loop = asyncio.get_running_loop()
+            value = await self.threads.run(partial(_in_thread, tool, values, context, scope, loop))
+            return await value if inspect.isawaitable(value) else value
+        if scope is None:
+            return await tool.invoke(values, context, {})
+        async with scope.open() as beans:
+            return await tool.invoke(values, context, beans)
+        raise _swallowed(tool)
+
+
+def _in_thread(
+    tool: ManagedTool,
+    values: dict[str, Any],
+    context: ToolContext,
+    scope: CallScope | None,
+    loop: asyncio.AbstractEventLoop,
+) -> Any:
+    if scope is None:
+        return tool.invoke(values, context, {})
+    with scope.open_in_thread(loop) as beans:
+        value = tool.invoke(values, context, beans)
+        if inspect.iscoroutine(value):  # a sync wrapper around an async function
+            return asyncio.run_coroutine_threadsafe(value, loop).result()
+        return value
+    raise _swallowed(tool)
+
+
+def _swallowed(tool: ManagedTool) -> Exception:
+    return RuntimeError(f"{tool.name} failed, and a call-scoped bean swallowed the exception")
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, Exception) and not isinstance(error, ToolError | Paused)

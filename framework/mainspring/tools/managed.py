@@ -1,0 +1,140 @@
+"""Functions and hand-made tools in the one form that the executor runs."""
+
+import copy
+import inspect
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from mainspring.core.chat import ToolSpec
+from mainspring.core.errors import ConfigurationError
+from mainspring.core.messages import ToolCall
+from mainspring.core.redaction import Redactor, has_secret_fields
+from mainspring.core.runs import Principal
+from mainspring.core.schema import Schema
+from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
+from mainspring.tools.signature import Signature
+from mainspring.tools.tool import Tool, ToolContext, ToolOptions
+
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # the strictest of the providers' rules
+
+
+class ManagedTool(ABC):
+    injected: Mapping[str, Any] = {}
+
+    def __init__(self, source: Any, options: ToolOptions, parameters: Schema, run: Any) -> None:
+        self.source = source
+        self.options = options
+        self.name = options.name or ""
+        if not _NAME.fullmatch(self.name):
+            raise ConfigurationError(
+                f"'{self.name}' cannot be a tool's name: use up to 64 ASCII letters, digits, "
+                "_ or -. Set one with @tool(name=...)."
+            )
+        self.spec = ToolSpec(self.name, options.description or "", parameters)
+        self.read_only = bool(options.read_only)
+        self.roles = {options.roles} if isinstance(options.roles, str) else {*(options.roles or ())}
+        self.is_async = any(map(inspect.iscoroutinefunction, (run, type(run).__call__)))
+
+    @property
+    def runs_freely(self) -> bool:
+        """Whether it may start early, and beside others."""
+        return self.read_only and not self.options.approval
+
+    def allows(self, principal: Principal | None) -> bool:
+        return not self.roles or bool(principal and self.roles.intersection(principal.roles))
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The tool's own copy of the values: history keeps what the model sent."""
+        return self._convert(self._check.checked(arguments))
+
+    def needs_approval(self, values: dict[str, Any]) -> bool:
+        rule = self.options.approval
+        if not callable(rule):
+            return bool(rule)
+        try:
+            verdict = rule(dict(values))
+        except Exception:
+            return True
+        if inspect.iscoroutine(verdict):
+            verdict.close()
+        return verdict is not False
+
+    def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:
+        return base.including(call.arguments, self.spec.parameters) if self._has_secrets else base
+
+    def masked(self, call: ToolCall, redactor: Redactor) -> ToolCall:
+        if not self._has_secrets:
+            return masked_call(call, redactor)
+        arguments = redactor.data(call.arguments, self.spec.parameters)
+        return replace(call, arguments=arguments, raw=None)
+
+    @abstractmethod
+    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
+        """Call the tool. If it is async, the result is still to be awaited."""
+
+    @abstractmethod
+    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
+
+    @cached_property
+    def _check(self) -> SchemaCheck:
+        return SchemaCheck(self.spec.parameters)
+
+    @cached_property
+    def _has_secrets(self) -> bool:
+        return has_secret_fields(self.spec.parameters)
+
+
+def masked_call(call: ToolCall, redactor: Redactor) -> ToolCall:
+    name, raw = redactor.text(call.name), call.raw and redactor.text(call.raw)
+    arguments = redactor.data(call.arguments)
+    return ToolCall(name, arguments, call.id, call.provider_id, raw, call.error)
+
+
+class FunctionTool(ManagedTool):
+    def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
+        named = getattr(function, "func", function)
+        name = options.name or getattr(named, "__name__", type(named).__name__)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise ConfigurationError(f"The tool {name} yields. Return its whole result.")
+        self._signature = signature = Signature(function, name)
+        described = ToolOptions(name, signature.description).overridden_by(options)
+        super().__init__(function, described, signature.schema, function)
+        self.injected = signature.injected
+
+    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
+        keywords = {**values, **beans, **dict.fromkeys(self._signature.contexts, context)}
+        positional = [keywords.pop(name) for name in self._signature.positional]
+        return self.source(*positional, **keywords)
+
+    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._signature.convert(arguments)
+        except ValidationError as invalid:
+            raise InvalidArguments(explain(invalid)) from None
+
+
+class HandMadeTool(ManagedTool):
+    def __init__(self, tool: Tool, options: ToolOptions) -> None:
+        parameters = {"type": "object", "properties": {}, **tool.parameters}
+        super().__init__(
+            tool, ToolOptions.of(tool).overridden_by(options), parameters, tool.execute
+        )
+        try:
+            self._check = SchemaCheck(parameters)
+        except ValueError as error:
+            problem = str(error).partition("\n")[0]
+            raise ConfigurationError(
+                f"The tool {self.name}: `parameters` is not a usable JSON Schema: {problem}"
+            ) from None
+
+    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
+        return self.source.execute(values, context)
+
+    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return copy.deepcopy(arguments)

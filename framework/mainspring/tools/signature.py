@@ -1,0 +1,86 @@
+"""A function's parameters as a JSON Schema, and arguments as the types that it declares."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, get_args, get_origin
+
+import docstring_parser
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
+from pydantic.fields import FieldInfo
+
+from mainspring.core.errors import ConfigurationError
+from mainspring.core.injection import INJECTED, typed_parameters, without_none
+from mainspring.core.schema import Schema
+from mainspring.core.text import to_json
+from mainspring.tools.schemas import CompactSchema, with_any_typed_dict
+from mainspring.tools.tool import ToolContext
+
+
+class Signature:
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self._label = f"The tool {name}"
+        documented = function.func if isinstance(function, partial) else function
+        docstring = docstring_parser.parse(inspect.getdoc(documented) or "")
+        self.description = (docstring.description or "").strip()
+        self._notes = {param.arg_name: param.description for param in docstring.params}
+
+        fixed = function.keywords if isinstance(function, partial) else {}
+        parameters = [p for p in typed_parameters(function, self._label) if p.name not in fixed]
+        self.positional = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]
+        self.injected = {p.name: p.annotation for p in parameters if _is_injected(p.annotation)}
+        self.contexts = [p.name for p in parameters if _is_context(p.annotation)]
+        hidden = {*self.injected, *self.contexts}
+        self._shown = [p for p in parameters if p.name not in hidden]
+        self._adapter, self.schema = self._compile(self._shown)
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Validated as JSON, so that strict models take dates and decimals as text."""
+        values = vars(self._adapter.validate_json(to_json(arguments))).values()
+        return {p.name: value for p, value in zip(self._shown, values, strict=True)}
+
+    def _compile(self, parameters: list[inspect.Parameter]) -> tuple[TypeAdapter[Any], Schema]:
+        # Fields are numbered and aliased, since a parameter may be named `schema` or `_x`.
+        fields: dict[str, Any] = {f"p{i}": self._field(p) for i, p in enumerate(parameters)}
+        config = ConfigDict(allow_inf_nan=False, extra="forbid")
+
+        def build() -> tuple[TypeAdapter[Any], Schema]:
+            adapter = TypeAdapter(create_model("Arguments", __config__=config, **fields))
+            return adapter, adapter.json_schema(schema_generator=CompactSchema)
+
+        try:
+            return with_any_typed_dict(build)
+        except (PydanticUserError, TypeError) as error:
+            if len(parameters) > 1:
+                for parameter in parameters:
+                    self._compile([parameter])
+            raise self._error(
+                parameters[0],
+                f"has a type that a model cannot write as JSON ({str(error).split('.')[0]}). "
+                "If it is a bean, declare it as Inject[...]",
+            ) from None
+
+    def _field(self, parameter: inspect.Parameter) -> tuple[Any, Any]:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise self._error(parameter, "takes any number of values. Use a list or a dict")
+        if parameter.annotation is parameter.empty:
+            raise self._error(parameter, "has no type. Annotate it")
+        default = ... if parameter.default is parameter.empty else parameter.default
+        note = self._notes.get(parameter.name)
+        marks = [Field(description=note)] if note else []
+        if isinstance(default, FieldInfo):
+            marks, default = [*marks, default], ...
+        return Annotated[parameter.annotation, *marks, Field(alias=parameter.name)], default
+
+    def _error(self, parameter: inspect.Parameter, problem: str) -> ConfigurationError:
+        return ConfigurationError(f"{self._label}: the parameter '{parameter.name}' {problem}.")
+
+
+def _is_injected(hint: Any) -> bool:
+    hint = without_none(hint)
+    return get_origin(hint) is Annotated and any(m is INJECTED for m in get_args(hint)[1:])
+
+
+def _is_context(hint: Any) -> bool:
+    hint = without_none(hint)
+    return (get_args(hint)[0] if get_origin(hint) is Annotated else hint) is ToolContext

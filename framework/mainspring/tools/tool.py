@@ -1,0 +1,135 @@
+"""What a tool is, and what it is told about its call."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+from mainspring.core.events import Event
+from mainspring.core.messages import Image, Outcome, ToolCall
+from mainspring.core.runs import NO_RUN, Decision, Principal, RunInfo
+from mainspring.core.schema import Schema
+
+if TYPE_CHECKING:
+    from mainspring.tools.managed import ManagedTool
+
+# Gets the validated arguments. Only a clear False skips approval.
+ApprovalRule = Callable[[dict[str, Any]], object]
+
+
+class Tool(Protocol):
+    """May also have any of the attributes of `ToolOptions`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def parameters(self) -> Schema: ...
+
+    def execute(self, arguments: dict[str, Any], context: "ToolContext") -> Any:
+        """Sync or async."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolOptions:
+    """None leaves an option as it was."""
+
+    name: str | None = None
+    description: str | None = None
+    read_only: bool | None = None
+    approval: bool | ApprovalRule | None = None
+    roles: Collection[str] | None = None
+    timeout: float | None = None
+    retries: int | None = None
+
+    @classmethod
+    def of(cls, source: object) -> "ToolOptions":
+        return cls(**{f.name: getattr(source, f.name, None) for f in fields(cls)})
+
+    def overridden_by(self, other: "ToolOptions") -> "ToolOptions":
+        """An override can change the approval rule or the roles, but not shed them."""
+        changes = {f.name: v for f in fields(other) if (v := getattr(other, f.name)) is not None}
+        changes["approval"] = other.approval or self.approval
+        changes["roles"] = other.roles or self.roles
+        return replace(self, **changes)
+
+
+class CallHost:
+    """What a call needs from whoever makes it. A run is one; this one keeps no record."""
+
+    async def emit(self, event: Event) -> None:
+        """Pass an event on to listeners."""
+
+    async def starting(self, call: ToolCall) -> None:
+        """The last step before the tool runs. If this raises, the tool does not."""
+
+    def ended(self, call: ToolCall, result: "ToolResult") -> None:
+        """Told before any listener is, so that a cancellation cannot lose a known outcome."""
+
+    def waiting_for_approval(self) -> AbstractContextManager[object]:
+        """Entered while an `Approver` decides."""
+        return nullcontext()
+
+    def decision(self, call: ToolCall) -> Decision | None:
+        """The approval or denial that was given while the run was paused."""
+        return None
+
+    def reveal(self, tool_names: Collection[str]) -> None:
+        """Show these tools to the model from the next turn on."""
+
+    def objection(self, call: ToolCall) -> str | None:
+        """Why a valid call must not run now."""
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolContext:
+    """A tool gets this by declaring a parameter of this type. The model never sees it."""
+
+    call_id: str = ""  # unique to the call, so a good idempotency key
+    run: RunInfo = NO_RUN
+    tools: Mapping[str, "ManagedTool"] = field(default_factory=dict, repr=False)  # all that may run
+    host: CallHost = field(default_factory=CallHost, repr=False)
+
+    @property
+    def principal(self) -> Principal | None:
+        return self.run.principal
+
+    @property
+    def run_id(self) -> str:
+        return self.run.run_id
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self.run.conversation_id
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    content: str  # as the model sees it
+    outcome: Outcome = "success"
+    images: tuple[Image, ...] = ()
+    pending: tuple[ToolCall, ...] = ()  # if there are any, this is no result yet
+
+
+class Paused(Exception):
+    """A tool that runs another agent is waiting for approval of these calls."""
+
+    def __init__(self, pending: Collection[ToolCall]) -> None:
+        self.pending = tuple(pending)
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRequest:
+    call: ToolCall  # with its secrets masked
+    arguments: dict[str, Any]  # validated: the values that the tool will get
+    context: ToolContext
+    preview: str | None = None  # from the tool's `preview`, such as a diff
+
+
+class Approver(Protocol):
+    def approve(
+        self, request: ApprovalRequest
+    ) -> bool | Decision | Awaitable[bool | Decision | None] | None:
+        """Decide now, or return None to pause the run. A sync approver runs in a thread."""
