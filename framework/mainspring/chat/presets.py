@@ -1,0 +1,69 @@
+"""What we know about providers, as data. The keys are the fields of `Provider`."""
+
+from typing import Any
+
+_OPENAI_MODELS: dict[str, Any] = {
+    "renamed_params": {"max_tokens": "max_completion_tokens"},
+    # These cannot turn reasoning off, and so take tools only on the Responses API.
+    "responses_models": ["gpt-6*-astra*", "gpt-6.*-sol*"],
+    "replay_reasoning": False,
+}
+_MAX_TOKENS_ONLY = {"renamed_params": {"max_completion_tokens": "max_tokens"}}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "deepseek": {
+        "base_url": "https://api.deepseek.com",
+        "api_key_env": "DEEPSEEK_API_KEY",
+        "model": "deepseek-flash",
+        "required_reasoning_field": "reasoning_content",
+        "forced_tool_params": {"thinking": {"type": "disabled"}},
+        **_MAX_TOKENS_ONLY,
+    },
+    "openai": {
+        "base_url": "https://api.openai.com/v1",
+        "api_key_env": "OPENAI_API_KEY",
+        "model": "gpt-6-luna",
+        **_OPENAI_MODELS,
+    },
+    "azure": {"api_key_env": "AZURE_OPENAI_API_KEY", **_OPENAI_MODELS},
+    "anthropic": {
+        "base_url": "https://api.anthropic.com/v1",
+        "api_key_env": "ANTHROPIC_API_KEY",
+        "replay_reasoning": False,
+    },
+    "gemini": {
+        "base_url": "https://generativelanguage.googleapis.com/v1beta/openai",
+        "api_key_env": "GEMINI_API_KEY",
+        "inline_references": True,
+        "replay_reasoning": False,
+        "foreign_call_fields": {
+            "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+        },
+    },
+    "openrouter": {
+        "base_url": "https://openrouter.ai/api/v1",
+        "api_key_env": "OPENROUTER_API_KEY",
+    },
+    "dashscope": {
+        "base_url": "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        "api_key_env": "DASHSCOPE_API_KEY",
+        "throttle_phrases": ["#token-limit", "insufficient_quota"],
+    },
+    "siliconflow": {
+        "base_url": "https://api.siliconflow.cn/v1",
+        "api_key_env": "SILICONFLOW_API_KEY",
+    },
+    "ollama": {
+        "base_url": "http://localhost:11434/v1",
+        "model": "qwen3:8b",
+        "inline_references": True,
+        "constrained_decoding": True,
+        **_MAX_TOKENS_ONLY,
+    },
+    "vllm": {"base_url": "http://localhost:8000/v1", "constrained_decoding": True},
+    "llamacpp": {
+        "base_url": "http://localhost:8080/v1",
+        "model": "default",
+        "constrained_decoding": True,
+    },
+}
