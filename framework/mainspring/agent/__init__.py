@@ -1,0 +1,1 @@
+"""The ReAct loop, and what stands around it: memory, approvals, limits and advisors."""

@@ -1,0 +1,39 @@
+"""Advisors, wrapped around a model turn."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from mainspring.core.chat import (
+    Advisor,
+    CallNext,
+    ChatClient,
+    ChatRequest,
+    ChatResponse,
+    OnDelta,
+)
+from mainspring.core.events import TextReset
+
+
+class AdvisedChatClient(ChatClient):
+    def __init__(self, inner: ChatClient, advisors: Iterable[Advisor]) -> None:
+        self._inner = inner
+        self._advisors = sorted(advisors, key=lambda advisor: getattr(advisor, "order", 0))
+
+    async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        asked = False
+
+        async def ask_model(request: ChatRequest) -> ChatResponse:
+            nonlocal asked
+            if asked and on_delta:
+                await on_delta(TextReset())
+            asked = True
+            return await self._inner.call(request, on_delta)
+
+        call_next: CallNext = ask_model
+        for advisor in reversed(self._advisors):
+            call_next = partial(_advise, advisor, call_next)
+        return await call_next(request)
+
+
+async def _advise(advisor: Advisor, call_next: CallNext, request: ChatRequest) -> ChatResponse:
+    return await advisor.advise(request, call_next)

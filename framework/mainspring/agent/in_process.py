@@ -1,0 +1,153 @@
+"""Conversations and runs that last as long as the process, within bounds."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from weakref import WeakValueDictionary
+
+from mainspring.agent.state import UNFINISHED, RunState
+from mainspring.agent.stores import ChatMemory, Conversation, RunStore, busy, superseded
+from mainspring.core.errors import StoreError
+from mainspring.core.log import Log
+from mainspring.core.messages import Message
+from mainspring.core.runs import Principal, RunInfo, RunStatus
+
+log = Log(__name__)
+
+
+@dataclass(slots=True)
+class _Thread:
+    conversation: Conversation
+    messages: list[Message] = field(default_factory=list)
+    added: dict[str, int] = field(default_factory=dict)  # how many messages, by run
+
+
+class InProcessMemory(ChatMemory):
+    """Past `max_conversations`, the one unused for longest is forgotten."""
+
+    def __init__(self, *, max_conversations: int = 10_000) -> None:
+        self._max_conversations = max_conversations
+        self._threads: OrderedDict[str, _Thread] = OrderedDict()
+
+    async def open(self, conversation_id: str, owner: str | None, title: str) -> Conversation:
+        if conversation_id not in self._threads:
+            conversation = Conversation(conversation_id, owner, title, time.time())
+            self._threads[conversation_id] = _Thread(conversation)
+            if len(self._threads) > self._max_conversations:
+                forgotten, _ = self._threads.popitem(last=False)
+                log.warning("conversation_forgotten", id=forgotten, remedy="add SqlStarter")
+        self._threads.move_to_end(conversation_id)
+        return self._threads[conversation_id].conversation
+
+    async def get(self, conversation_id: str) -> Conversation | None:
+        thread = self._threads.get(conversation_id)
+        return thread.conversation if thread else None
+
+    async def messages(self, conversation_id: str) -> Sequence[Message]:
+        thread = self._threads.get(conversation_id)
+        return list(thread.messages) if thread else []
+
+    async def append(self, run: RunInfo, messages: Sequence[Message]) -> None:
+        conversation = await self.open(run.conversation_id or "", run.owner, "")
+        thread = self._threads[conversation.id]
+        new = messages[thread.added.get(run.run_id, 0) :]
+        thread.messages.extend(new)
+        thread.added[run.run_id] = thread.added.get(run.run_id, 0) + len(new)
+        thread.conversation = replace(conversation, updated_at=time.time())
+
+    async def conversations(
+        self, *, of: Principal | None = None, limit: int = 100
+    ) -> list[Conversation]:
+        newest = (thread.conversation for thread in reversed(self._threads.values()))
+        return list(islice((c for c in newest if of is None or c.owner == of.id), limit))
+
+    async def delete(self, conversation_id: str) -> None:
+        self._threads.pop(conversation_id, None)
+
+
+class InProcessRunStore(RunStore):
+    """Keeps the latest finished runs. An unfinished run is never dropped: new ones are refused."""
+
+    def __init__(self, *, max_finished: int = 1000, max_unfinished: int = 100_000) -> None:
+        self._max_finished, self._max_unfinished = max_finished, max_unfinished
+        self._unfinished: dict[str, RunState] = {}
+        self._finished: OrderedDict[str, RunState] = OrderedDict()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def lock(self, key: str, timeout: float) -> AsyncIterator[None]:
+        if key in self._locks:
+            lock = self._locks[key]
+            try:
+                async with asyncio.timeout(timeout):
+                    await lock.acquire()
+            except TimeoutError:
+                raise busy(key) from None
+        else:
+            lock = self._locks[key] = asyncio.Lock()
+            await lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def save(self, state: RunState) -> None:
+        run_id = state.info.run_id
+        stored = self._stored(run_id)
+        if stored and stored.epoch != state.epoch:
+            raise superseded(run_id)
+        if not stored and len(self._unfinished) >= self._max_unfinished:
+            raise StoreError(f"{self._max_unfinished:,} runs are unfinished. Add SqlStarter.")
+        self._forget(run_id)
+        (self._unfinished if state.status in UNFINISHED else self._finished)[run_id] = state.copy()
+        if len(self._finished) > self._max_finished:
+            self._finished.popitem(last=False)
+
+    async def load(self, run_id: str) -> RunState | None:
+        stored = self._stored(run_id)
+        return stored.copy() if stored else None
+
+    async def claim(self, run_id: str) -> RunState | None:
+        if stored := self._stored(run_id):
+            stored.epoch += 1
+        return await self.load(run_id)
+
+    async def find(
+        self,
+        *,
+        statuses: Collection[RunStatus] | None = None,
+        conversation_id: str | None = None,
+        of: Principal | None = None,
+        limit: int = 100,
+    ) -> list[RunState]:
+        only_unfinished = statuses is not None and set(statuses) <= set(UNFINISHED)
+        found = [
+            state
+            for runs in (self._unfinished, {} if only_unfinished else self._finished)
+            for state in runs.values()
+            if conversation_id in (None, state.info.conversation_id)
+            and state.info.parent_run_id is None
+            and (statuses is None or state.status in statuses)
+            and (of is None or state.info.owner == of.id)
+        ]
+        found.sort(key=lambda state: state.created_at, reverse=True)
+        return [state.copy() for state in found[:limit]]
+
+    async def delete_conversation(self, conversation_id: str) -> None:
+        infos = [state.info for state in (self._unfinished | self._finished).values()]
+        doomed = {info.run_id for info in infos if info.conversation_id == conversation_id}
+        while doomed:
+            for run_id in doomed:
+                self._forget(run_id)
+            doomed = {info.run_id for info in infos if info.parent_run_id in doomed}
+
+    def _stored(self, run_id: str) -> RunState | None:
+        return self._unfinished.get(run_id) or self._finished.get(run_id)
+
+    def _forget(self, run_id: str) -> None:
+        self._unfinished.pop(run_id, None)
+        self._finished.pop(run_id, None)

@@ -1,0 +1,72 @@
+"""The ReAct loop. Blocking, streamed, served and resumed runs all go through `react`.
+
+What to do next is read from the run's state alone, so the loop can be entered wherever a pause
+or a crash left it.
+"""
+
+from typing import Any
+
+from mainspring.agent.batch import run_calls
+from mainspring.agent.limits import check_budget
+from mainspring.agent.output import InvalidOutput
+from mainspring.agent.run import Run
+from mainspring.agent.turn import take_turn
+from mainspring.core.chat import ChatResponse
+from mainspring.core.errors import OutputError, StepLimitError
+from mainspring.core.events import TextReset
+from mainspring.core.messages import Message
+
+
+async def react(run: Run) -> Any:
+    """Advance the run until it has an answer, which is returned, or calls that must wait."""
+    state = run.state
+    while True:
+        if run.open_calls:
+            _check_limits(run)
+            await run_calls(run)
+            if state.pending:
+                return None
+        elif state.answer is not None:
+            try:
+                return run.output.parse(state.answer) if run.output else state.answer
+            except InvalidOutput as invalid:
+                await _ask_again(run, f"does not match the JSON Schema: {invalid}")
+        else:
+            _check_limits(run)
+            await _accept(run, await take_turn(run))
+
+
+async def _accept(run: Run, response: ChatResponse) -> None:
+    message = response.message
+    for each in (*run.lineage, run):
+        each.state.usage += response.usage
+        each.state.calls_made += len(message.tool_calls)
+    if message.tool_calls:
+        run.add(message)
+    elif response.finish_reason == "length":
+        await _ask_again(run, "was cut off at the length limit; be briefer")
+    elif not message.content.strip():
+        await _ask_again(run, "was empty")
+    else:
+        run.add(message)
+
+
+async def _ask_again(run: Run, problem: str) -> None:
+    run.add(Message("user", f"Your last answer {problem}. Answer again.", outcome="invalid"))
+    run.state.corrections += 1
+    if run.job.sink:
+        await run.emit(TextReset())
+    if run.state.corrections > run.settings.max_corrections:
+        told = run.runtime.redactor.text(problem)
+        raise OutputError(f"After {run.state.corrections} tries, the model's answer {told}.")
+
+
+def _check_limits(run: Run) -> None:
+    """Calls are not run either when the model could never see their results."""
+    for each in (*run.lineage, run):
+        check_budget(each.state, each.settings)
+    if run.state.steps >= run.settings.max_steps:
+        raise StepLimitError(
+            f"The model gave no answer in {run.state.steps} turns. "
+            f"If the task needs more, raise agents.{run.agent.name}.max_steps."
+        )
