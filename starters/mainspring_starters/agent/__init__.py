@@ -1,0 +1,1 @@
+"""`AgentStarter`, which wires the parts of the framework together."""

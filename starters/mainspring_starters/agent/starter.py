@@ -1,0 +1,195 @@
+"""The base of every other starter."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import closing
+from typing import Any, ClassVar, TypeVar, Unpack, overload
+
+from pydantic import PositiveFloat, PositiveInt
+
+from mainspring import (
+    Advisor,
+    Agent,
+    Approver,
+    ChatClient,
+    ChatMemory,
+    Config,
+    Redactor,
+    RunResult,
+    RunStore,
+    Starter,
+    Tool,
+    ToolCallListener,
+    ToolExecutor,
+    ToolSource,
+    bean,
+    settings,
+)
+from mainspring.agent.agent import RunOptions
+from mainspring.agent.catalog import ToolCatalog
+from mainspring.agent.in_process import InProcessMemory, InProcessRunStore
+from mainspring.agent.job import Dispatcher, Runtime
+from mainspring.chat.retry import RetrySettings
+from mainspring.context.beans import Definition
+from mainspring.context.binding import bind
+from mainspring.core.injection import Injector
+from mainspring.core.listeners import Listeners
+from mainspring.core.provider import Settings
+from mainspring.tools.discovery import has_tool_methods, tools_in
+from mainspring.tools.executor import GuardedExecutor
+from mainspring_starters.agent.agents import Agents, build_agents
+from mainspring_starters.agent.clients import ChatClients
+from mainspring_starters.agent.components import KINDS, Component, component_definitions, members
+from mainspring_starters.agent.providers import Providers
+
+T = TypeVar("T")
+
+
+@settings("executor")
+class ExecutorSettings(Settings):
+    timeout: PositiveFloat = 300
+    max_result_chars: PositiveInt = 100_000
+    max_threads: PositiveInt = 32
+
+
+class AgentStarter(Starter):
+    """Providers, agents, the executor, and memory in this process.
+
+    `tools`, `listeners` and `advisors` hold functions, classes and instances, and add up across
+    base classes. Classes are built by the container.
+    """
+
+    tools: ClassVar[Sequence[Any]] = []
+    listeners: ClassVar[Sequence[Any]] = []
+    advisors: ClassVar[Sequence[Any]] = []
+    sections = ["providers", "presets", "agents", "retry", "executor", *KINDS]
+
+    @property
+    def agents(self) -> Agents:
+        self.check_loop()
+        return self.get(Agents)
+
+    @property
+    def agent(self) -> Agent:
+        return self.agents["default"]
+
+    @overload
+    def ask(
+        self, question: str, *, agent: str = "default", **options: Unpack[RunOptions]
+    ) -> RunResult[str]: ...
+    @overload
+    def ask(
+        self,
+        question: str,
+        *,
+        output: type[T],
+        agent: str = "default",
+        **options: Unpack[RunOptions],
+    ) -> RunResult[T]: ...
+    @overload
+    def ask(
+        self,
+        question: str,
+        *,
+        output: object,
+        agent: str = "default",
+        **options: Unpack[RunOptions],
+    ) -> RunResult[Any]: ...
+    def ask(
+        self,
+        question: str,
+        *,
+        output: object = None,
+        agent: str = "default",
+        **options: Unpack[RunOptions],
+    ) -> RunResult[Any]:
+        """`agent.run` for blocking code. It also works where an event loop is running."""
+        return self.wait_for(self.get(Agents)[agent].run(question, output=output, **options))
+
+    def definitions(self) -> Iterable[Definition]:
+        return [*super().definitions(), *component_definitions(self)]
+
+    @bean
+    def provider_settings(self, config: Config) -> Providers:
+        return Providers(config)
+
+    @bean
+    def redactor(self, config: Config, providers: Providers) -> Redactor:
+        return Redactor(config.secrets() | providers.keys())
+
+    @bean
+    def chat_clients(
+        self, config: Config, providers: Providers, replacement: ChatClient | None
+    ) -> ChatClients:
+        retry = bind(config, "retry", RetrySettings)
+        return ChatClients(providers, retry=retry, simulate=lambda c, p: c, replacement=replacement)
+
+    @bean
+    def chat_memory(self) -> ChatMemory:
+        return InProcessMemory()
+
+    @bean
+    def run_store(self) -> RunStore:
+        return InProcessRunStore()
+
+    @bean
+    def tool_catalog(
+        self, components: list[Component], beans: list[Tool], sources: list[ToolSource]
+    ) -> ToolCatalog:
+        own = members("tools", components, [*beans, self] if has_tool_methods(self) else beans)
+        return ToolCatalog([t for c in own for t in tools_in(c.target, c.options)], sources)
+
+    @bean
+    async def tool_executor(
+        self,
+        limits: ExecutorSettings,
+        catalog: ToolCatalog,
+        redactor: Redactor,
+        injector: Injector,
+        approver: Approver | None,
+    ) -> AsyncIterator[ToolExecutor]:
+        options = limits.model_dump()
+        executor = GuardedExecutor(
+            approver=approver, redactor=redactor, injector=injector, **options
+        )
+        with closing(executor):
+            await executor.prepare(catalog.own.values())
+            yield executor
+
+    @bean
+    def all_listeners(
+        self, components: list[Component], beans: list[ToolCallListener], redactor: Redactor
+    ) -> Listeners:
+        return Listeners([c.target for c in members("listeners", components, beans)], redactor)
+
+    @bean
+    def agent_runtime(
+        self,
+        executor: ToolExecutor,
+        memory: ChatMemory,
+        runs: RunStore,
+        listeners: Listeners,
+        redactor: Redactor,
+        dispatcher: Dispatcher | None,
+    ) -> Runtime:
+        return Runtime(
+            executor=executor,
+            memory=memory,
+            runs=runs,
+            listeners=listeners,
+            redactor=redactor,
+            dispatcher=dispatcher,
+        )
+
+    @bean
+    async def named_agents(
+        self,
+        config: Config,
+        clients: ChatClients,
+        catalog: ToolCatalog,
+        components: list[Component],
+        beans: list[Advisor],
+        runtime: Runtime,
+    ) -> AsyncIterator[Agents]:
+        advisors = [component.target for component in members("advisors", components, beans)]
+        yield await build_agents(config, clients, catalog, advisors, runtime)
+        await runtime.close()

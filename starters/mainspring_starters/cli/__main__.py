@@ -1,0 +1,3 @@
+from mainspring_starters.cli import main
+
+main(prog_name="mainspring")

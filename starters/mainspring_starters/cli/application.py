@@ -1,0 +1,88 @@
+"""The options by which every subcommand finds and configures the application."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mainspring import Config, ConfigurationError, Starter
+from mainspring.core.imports import import_object
+from mainspring.core.untyped import from_variable
+from mainspring_starters.agent.starter import AgentStarter
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """The application that the command line names, not yet made."""
+
+    kind: type[AgentStarter]
+    options: dict[str, Any]
+
+    def create(self, *starters: type[Starter], **options: Any) -> AgentStarter:
+        """The application, with any of `starters` that it lacks added to its bases."""
+        missing = [starter for starter in starters if not issubclass(self.kind, starter)]
+        bases = [*missing] if self.kind is AgentStarter else [self.kind, *missing]
+        kind = type(self.kind.__name__, tuple(bases), {}) if missing else self.kind
+        return kind(**self.options | options)
+
+
+def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, and passes the command a `Launcher` as its first argument."""
+
+    @click.option("--app", metavar="MODULE:CLASS", help="By default, the setting `application`.")
+    @click.option(
+        "--config-dir",
+        "-C",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        default=".",
+        help="The folder of application.yml.",
+    )
+    @click.option("--profile", "-p", "profiles", multiple=True, help="Activate a profile.")
+    @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Set a setting.")
+    @click.option("--verbose", "-v", count=True, help="Log more to stderr.")
+    @functools.wraps(command)
+    def launch(
+        app: str | None,
+        config_dir: Path,
+        profiles: tuple[str, ...],
+        overrides: tuple[str, ...],
+        verbose: int,
+        **arguments: Any,
+    ) -> Any:
+        logging.basicConfig(stream=sys.stderr, format="%(levelname)s %(message)s")
+        # Only our own loggers get louder: HTTP libraries log URLs, which can hold keys.
+        for package in ("mainspring", "mainspring_starters"):
+            logging.getLogger(package).setLevel(max(logging.DEBUG, logging.WARNING - 10 * verbose))
+        sys.path[:0] = [str(Path.cwd()), str(config_dir.absolute())]
+        config = _nested(overrides) | ({"profiles": ",".join(profiles)} if profiles else {})
+        reference = app or Config.load(config_dir, overrides=config).get("application")
+        options = {"config": config, "config_dir": config_dir}
+        return command(Launcher(_application_class(reference), options), **arguments)
+
+    return launch
+
+
+def _application_class(reference: str | None) -> type[AgentStarter]:
+    kind = import_object(str(reference), "application") if reference else AgentStarter
+    if not (isinstance(kind, type) and issubclass(kind, AgentStarter)):
+        raise ConfigurationError(f"application: '{reference}' is not a subclass of a starter.")
+    return kind
+
+
+def _nested(assignments: tuple[str, ...]) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise click.BadParameter("write it as KEY=VALUE.", param_hint="--set")
+        *parents, last = key.split(".")
+        section = config
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[last] = from_variable(value)
+    return config
