@@ -1,0 +1,1 @@
+"""A shop's customer service. Try it with `mainspring chat -C sample_app`."""
