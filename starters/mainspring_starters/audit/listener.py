@@ -1,0 +1,68 @@
+"""From a call's events to its entries."""
+
+from typing import Any
+
+from mainspring import (
+    Decision,
+    Event,
+    Redactor,
+    ToolCallListener,
+    ToolEvent,
+    ToolFailed,
+    ToolPaused,
+    ToolStarted,
+    ToolSucceeded,
+)
+from mainspring.core.text import well_formed
+from mainspring_starters.audit.log import AuditLog
+from mainspring_starters.audit.record import AuditOutcome, AuditRecord
+
+
+class AuditListener(ToolCallListener):
+    required = True
+
+    def __init__(self, log: AuditLog, redactor: Redactor) -> None:
+        self._log, self._redactor = log, redactor
+
+    async def on_tool_start(self, event: ToolStarted) -> None:
+        await self._append(event, "unknown", event.decision)
+
+    async def on_tool_success(self, event: ToolSucceeded) -> None:
+        await self._append(event, "success", event.decision, duration=event.duration)
+
+    async def on_tool_error(self, event: ToolFailed) -> None:
+        if event.outcome_unknown and not event.duration:
+            return  # a dead process began it, and may have recorded more than this one knows
+        outcome: AuditOutcome = "unknown" if event.outcome_unknown else event.reason
+        ending = {"reason": event.reason, "duration": event.duration, "error": event.message}
+        await self._append(event, outcome, event.decision, **ending)
+
+    def on_event(self, event: Event) -> Any:
+        # Not async, since every streamed word passes through here.
+        return self._append(event, "paused", None) if isinstance(event, ToolPaused) else None
+
+    async def _append(
+        self, event: ToolEvent, outcome: AuditOutcome, decision: Decision | None, **ending: Any
+    ) -> None:
+        call, run = event.call, event.run
+        entry = AuditRecord(
+            call_id=call.id,
+            tool=well_formed(call.name),
+            outcome=outcome,
+            principal=self._clean(run.owner),
+            roles=run.principal.roles if run.principal else (),
+            agent=run.agent,
+            run_id=run.run_id,
+            parent_run_id=run.parent_run_id,
+            conversation_id=self._clean(run.conversation_id),
+            approved=decision.approved if decision else None,
+            decided_by=self._clean(decision.by.id if decision and decision.by else None),
+            decision_reason=self._clean(decision.reason if decision else None),
+            arguments=call.arguments,
+            raw=self._clean(call.raw),
+            **ending,
+        )
+        await self._log.append(entry)
+
+    def _clean(self, text: object) -> str | None:
+        return None if text is None else self._redactor.text(well_formed(str(text)))

@@ -1,0 +1,68 @@
+"""Where records are kept.
+
+A log is only ever appended to. A call leaves an entry when it pauses, begins and ends, and its
+latest entry is its record.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import datetime
+
+from mainspring_starters.audit.record import AuditOutcome, AuditRecord
+
+_COMPARED = ("tool", "outcome", "principal", "agent", "run_id", "conversation_id")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditFilter:
+    """A record must match all that is given. A time without a zone is local."""
+
+    tool: str | None = None
+    outcome: AuditOutcome | None = None
+    principal: str | None = None
+    agent: str | None = None
+    run_id: str | None = None
+    conversation_id: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+    def equalities(self) -> dict[str, str]:
+        return {name: value for name in _COMPARED if (value := getattr(self, name)) is not None}
+
+    def matches(self, record: AuditRecord) -> bool:
+        return (
+            all(getattr(self, name) in (None, getattr(record, name)) for name in _COMPARED)
+            and (self.since is None or record.time >= self.since.astimezone())
+            and (self.before is None or record.time < self.before.astimezone())
+        )
+
+
+EVERYTHING = AuditFilter()
+
+
+class AuditLog(ABC):
+    """Declare a bean of this type to keep the trail elsewhere. Failures are `StoreError`s."""
+
+    @abstractmethod
+    async def append(self, entry: AuditRecord) -> None:
+        """An entry that is `in_flight` must be durable when this returns."""
+
+    @abstractmethod
+    def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+        """One record for each matching call, the newest first."""
+
+    @abstractmethod
+    def tail(self) -> AsyncGenerator[list[AuditRecord], None]:
+        """Without end or waiting: the entries appended since the last step, at first none."""
+
+    async def query(
+        self, where: AuditFilter = EVERYTHING, *, limit: int = 100
+    ) -> list[AuditRecord]:
+        """The newest `limit` matching records, the newest first."""
+        found: list[AuditRecord] = []
+        async with aclosing(self.records(where)) as records:
+            while len(found) < limit and (record := await anext(records, None)):
+                found.append(record)
+        return found
