@@ -1,0 +1,1 @@
+"""Conversations and runs in SQLite or PostgreSQL."""

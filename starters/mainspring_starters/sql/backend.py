@@ -1,0 +1,34 @@
+"""What differs between the databases. Every method blocks."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from sqlalchemy import Connection, Insert, Table
+
+
+class Backend(Protocol):
+    name: str  # for errors, so without a password
+    max_writers: int
+
+    def open(self, migrate: Callable[[Connection], None]) -> None:
+        """Run `migrate` in a transaction, in one process at a time."""
+
+    def transaction(self, *, writing: bool) -> AbstractContextManager[Connection]: ...
+
+    def insert_if_absent(self, table: Table) -> Insert: ...
+
+    def try_lock(self, number: int) -> bool:
+        """Take a lock that is freed if this process dies, unless another holder has it."""
+
+    def unlock(self, number: int) -> None:
+        """Never fails, and does nothing unless this backend holds the lock."""
+
+    def close(self) -> None: ...
+
+
+def lock_number(key: str) -> int:
+    """62 bits fit both a file offset and PostgreSQL's bigint."""
+    digest = hashlib.blake2b(key.encode(errors="backslashreplace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 2

@@ -1,0 +1,149 @@
+"""Transactions and locks, off the event loop.
+
+Work that has begun is never abandoned: a caller that is cancelled waits until it has been
+committed or rolled back. No error holds a password or a statement's values.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Self, TypeVar
+
+from sqlalchemy import URL, Connection, Insert, Table, make_url
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from mainspring import ConfigurationError, Redactor, StoreError
+from mainspring.agent.in_process import InProcessRunStore
+from mainspring.agent.stores import busy
+from mainspring.core.tasks import uninterrupted
+from mainspring_starters.sql.backend import Backend, lock_number
+from mainspring_starters.sql.schema import migrate
+from mainspring_starters.sql.settings import SqlSettings
+
+T = TypeVar("T")
+
+FIRST_POLL, LONGEST_POLL = 0.005, 0.1
+
+
+class Database:
+    """Open it with `async with`, which also creates or upgrades the tables."""
+
+    def __init__(self, settings: SqlSettings) -> None:
+        url = _parsed(settings.url)
+        self._backend = _backend(url, settings)
+        self._redactor = Redactor([url.password or "", *url.normalized_query.get("password", ())])
+        self._timeout = settings.timeout
+        self._connections = asyncio.Semaphore(settings.pool_size)
+        self._writers = asyncio.Semaphore(self._backend.max_writers)
+        self._locker = asyncio.Semaphore(1)
+        self._threads = ThreadPoolExecutor(settings.pool_size + 1, "mainspring-sql")
+        self._local_lock = InProcessRunStore().lock
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._run(lambda: self._backend.open(migrate))
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        def close() -> None:
+            self._threads.shutdown()
+            self._backend.close()
+
+        self._closed = True
+        await uninterrupted(asyncio.to_thread(close))
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` in a transaction, which is on disk when this returns. Raises `StoreError`."""
+        places = (self._writers, self._connections)
+        return await self._run(lambda: self._transact(work, writing=True), *places)
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        """`write` for work that changes nothing, and so need not wait for other writers."""
+        return await self._run(lambda: self._transact(work, writing=False), self._connections)
+
+    def insert_if_absent(self, table: Table) -> Insert:
+        return self._backend.insert_if_absent(table)
+
+    @asynccontextmanager
+    async def lock(self, key: str, timeout: float) -> AsyncIterator[None]:
+        """This process's callers queue up in order, and the first of them asks the database."""
+        number, deadline = lock_number(key), asyncio.get_running_loop().time() + timeout
+        async with self._local_lock(key, timeout):
+            try:
+                if not await self._take(number, deadline):
+                    raise busy(key)
+                yield
+            finally:
+                if not self._closed:
+                    await self._in_thread(lambda: self._backend.unlock(number))
+
+    async def _take(self, number: int, deadline: float) -> bool:
+        pause = FIRST_POLL
+        while not await self._run(lambda: self._backend.try_lock(number), self._locker):
+            if asyncio.get_running_loop().time() >= deadline:
+                return False
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_POLL)
+        return True
+
+    def _transact(self, work: Callable[[Connection], T], *, writing: bool) -> T:
+        with self._backend.transaction(writing=writing) as connection:
+            return work(connection)
+
+    async def _run(self, work: Callable[[], T], *places: asyncio.Semaphore) -> T:
+        try:
+            async with AsyncExitStack() as held:
+                async with asyncio.timeout(self._timeout):
+                    for place in places:
+                        await held.enter_async_context(place)
+                return await self._in_thread(work)
+        except TimeoutError:
+            problem = f"no answer within sql.timeout, {self._timeout:g} s"
+        except (SQLAlchemyError, OSError) as error:
+            # Later lines can quote a row.
+            problem = str(getattr(error, "orig", None) or error).partition("\n")[0]
+        raise StoreError(
+            self._redactor.text(f"The database {self._backend.name} failed: {problem}")
+        )
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        if self._closed:
+            raise StoreError(f"The database {self._backend.name} is closed.")
+        return await uninterrupted(asyncio.wrap_future(self._threads.submit(work)))
+
+
+def _parsed(text: str) -> URL:
+    try:
+        url = make_url(text)
+        if "@" not in f"{url.host}{url.database}" or url.get_backend_name() == "sqlite":
+            return url
+    except (ArgumentError, ValueError):
+        pass  # its text can quote the password
+    raise ConfigurationError(
+        "sql.url: write it as sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE, "
+        "with any @ in the password as %40."
+    )
+
+
+def _backend(url: URL, settings: SqlSettings) -> Backend:
+    kind = url.get_backend_name()
+    if kind == "sqlite":
+        from mainspring_starters.sql.sqlite import Sqlite
+
+        return Sqlite(url, settings)
+    if kind not in ("postgresql", "postgres"):
+        raise ConfigurationError(f"sql.url: '{kind}' is not supported. Use sqlite or postgresql.")
+    try:
+        from mainspring_starters.sql.postgres import Postgres
+
+        return Postgres(url, settings)
+    except ImportError as error:
+        raise ConfigurationError(
+            "sql.url: PostgreSQL needs psycopg. Install Mainspring with its extra: "
+            "mainspring[postgres]."
+        ) from error

@@ -1,0 +1,127 @@
+"""Runs in the database: a small row that each save rewrites, and messages that are only added."""
+
+import time
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+
+from mainspring import Principal, RunState, RunStore
+from mainspring.agent.stores import superseded
+from mainspring.core.runs import RunStatus
+from mainspring_starters.sql.codec import Codec
+from mainspring_starters.sql.database import Database
+from mainspring_starters.sql.memory import MESSAGE, message_rows
+from mainspring_starters.sql.schema import run_messages, runs
+
+_STATE = Codec(RunState)
+
+_is_it = runs.c.id == bindparam("key")
+_STATES = select(runs.c.id, runs.c.epoch, runs.c.length, runs.c.state)
+_LOAD = _STATES.where(_is_it)
+_HOLD = select(runs.c.epoch, runs.c.length).where(_is_it).with_for_update()
+_CREATE = runs.insert()
+_UPDATE = runs.update().where(_is_it)
+_CLAIM = _UPDATE.values(epoch=runs.c.epoch + 1)
+_ADD = run_messages.insert()
+# Only as many as the row counts, since a save can come between the two reads.
+_BODIES = (
+    select(run_messages.c.body)
+    .where(run_messages.c.run_id == bindparam("key"), run_messages.c.position < bindparam("length"))
+    .order_by(run_messages.c.position)
+)
+
+
+class SqlRunStore(RunStore):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def lock(self, key: str, timeout: float) -> AbstractAsyncContextManager[object]:
+        return self._database.lock(key, timeout)
+
+    async def save(self, state: RunState) -> None:
+        snapshot = state.copy()  # the run goes on while a thread writes
+        await self._database.write(lambda connection: _save(connection, snapshot))
+
+    async def load(self, run_id: str) -> RunState | None:
+        return await self._database.read(lambda connection: _load(connection, run_id))
+
+    async def claim(self, run_id: str) -> RunState | None:
+        def claim(connection: Connection) -> RunState | None:
+            connection.execute(_CLAIM, {"key": run_id})
+            return _load(connection, run_id)
+
+        return await self._database.write(claim)
+
+    async def find(
+        self,
+        *,
+        statuses: Collection[RunStatus] | None = None,
+        conversation_id: str | None = None,
+        of: Principal | None = None,
+        limit: int = 100,
+    ) -> list[RunState]:
+        query = _STATES.order_by(runs.c.created_at.desc()).limit(limit)
+        if statuses is not None:
+            query = query.where(runs.c.status.in_(list(statuses)))
+        if conversation_id is not None:
+            query = query.where(runs.c.conversation_id == conversation_id)
+        if of:
+            query = query.where(runs.c.owner == of.id)
+        query = query.where(runs.c.parent_id.is_(None))
+        return await self._database.read(lambda c: [_state(c, r) for r in c.execute(query).all()])
+
+    async def delete_conversation(self, conversation_id: str) -> None:
+        in_it = runs.c.conversation_id == conversation_id
+        await self._database.write(lambda connection: delete_runs(connection, in_it))
+
+
+def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Also deletes the runs that they started."""
+    family = select(runs.c.id).where(which).cte(recursive=True, nesting=True)
+    family = family.union(select(runs.c.id).where(runs.c.parent_id == family.c.id))
+    connection.execute(run_messages.delete().where(run_messages.c.run_id.in_(select(family))))
+    connection.execute(runs.delete().where(runs.c.id.in_(select(family))))
+
+
+def _save(connection: Connection, state: RunState) -> None:
+    run_id = state.info.run_id
+    changing = {
+        "status": state.status,
+        "length": len(state.messages),
+        "updated_at": time.time(),
+        "state": _STATE.encode(replace(state, messages=[], epoch=0)),
+    }
+    stored = connection.execute(_HOLD, {"key": run_id}).first()
+    if stored is None:
+        connection.execute(_CREATE, changing | _identity(state))
+    elif stored.epoch == state.epoch:
+        connection.execute(_UPDATE, changing | {"key": run_id})
+    else:
+        raise superseded(run_id)
+    if rows := message_rows(state.messages, stored.length if stored else 0, run_id=run_id):
+        connection.execute(_ADD, rows)
+
+
+def _identity(state: RunState) -> dict[str, object]:
+    return {
+        "id": state.info.run_id,
+        "parent_id": state.info.parent_run_id,
+        "conversation_id": state.info.conversation_id,
+        "owner": state.info.owner,
+        "epoch": state.epoch,
+        "created_at": state.created_at,
+    }
+
+
+def _load(connection: Connection, run_id: str) -> RunState | None:
+    row = connection.execute(_LOAD, {"key": run_id}).first()
+    return _state(connection, row) if row else None
+
+
+def _state(connection: Connection, row: Row[Any]) -> RunState:
+    bodies = connection.scalars(_BODIES, {"key": row.id, "length": row.length})
+    messages = [MESSAGE.decode(body) for body in bodies]
+    return replace(_STATE.decode(row.state), messages=messages, epoch=row.epoch)

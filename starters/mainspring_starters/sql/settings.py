@@ -1,0 +1,14 @@
+"""The `sql` section."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from mainspring import settings
+from mainspring.core.provider import Settings
+
+
+@settings("sql")
+class SqlSettings(Settings):
+    url: str = Field(default="sqlite:///mainspring.db", repr=False)
+    pool_size: PositiveInt = 8
+    timeout: PositiveFloat = 30
+    retention_days: PositiveFloat | None = None

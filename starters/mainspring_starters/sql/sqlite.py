@@ -1,0 +1,85 @@
+"""A SQLite file, shared by the processes of one machine."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event
+from sqlalchemy.dialects.sqlite import insert
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
+from mainspring import ConfigurationError
+from mainspring_starters.sql.backend import Backend
+from mainspring_starters.sql.lock_file import PRIVATE, LockFile
+from mainspring_starters.sql.settings import SqlSettings
+
+
+class Sqlite(Backend):
+    max_writers = 1  # a second would only sleep in SQLite's busy handler
+
+    def __init__(self, url: URL, settings: SqlSettings) -> None:
+        if url.database in (None, "", ":memory:") or url.query or url.host:
+            raise ConfigurationError("sql.url: name a file, as in sqlite:///data/app.db.")
+        # Resolved, so that every route to the file leads to the same locks.
+        self._path = Path(str(url.database)).expanduser().resolve()
+        self._timeout = settings.timeout
+        self._locks: LockFile | None = None
+        self.name = str(self._path)
+        self._engine = create_engine(
+            URL.create("sqlite", database=self.name),
+            connect_args={"timeout": settings.timeout, "isolation_level": None},
+            pool_size=settings.pool_size,
+            pool_use_lifo=True,  # a connection's page cache is void once another has written
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", _configure)
+
+    def open(self, migrate: Callable[[Connection], None]) -> None:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self._path.touch(PRIVATE, exist_ok=False)  # SQLite's side files take this mode too
+        with self.transaction(writing=True) as connection:
+            migrate(connection)
+        # SQLite does not wait for other processes when it changes the journal mode.
+        patience = stop_after_delay(self._timeout)
+        busy = retry_if_exception(_is_busy)
+        Retrying(stop=patience, wait=wait_random(0, 0.05), retry=busy, reraise=True)(self._use_wal)
+        self._locks = LockFile.open(Path(f"{self._path}-locks"))
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            # A transaction that reads first would fail, and not wait, if another were writing.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield connection
+
+    def insert_if_absent(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def try_lock(self, number: int) -> bool:
+        return self._locks is not None and self._locks.try_lock(number, self)
+
+    def unlock(self, number: int) -> None:
+        if self._locks:
+            self._locks.unlock(number, self)
+
+    def close(self) -> None:
+        self._engine.dispose()
+        if self._locks:
+            self._locks.close(self)
+            self._locks = None
+
+    def _use_wal(self) -> None:
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    # With less than FULL, a power cut could undo the record that a tool has begun.
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+
+
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY

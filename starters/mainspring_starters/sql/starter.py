@@ -1,0 +1,34 @@
+"""Conversations and runs that outlast the process."""
+
+from contextlib import AbstractAsyncContextManager
+
+from mainspring import ChatMemory, RunStore, bean
+from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters.sql.database import Database
+from mainspring_starters.sql.memory import SqlMemory
+from mainspring_starters.sql.retention import Retention
+from mainspring_starters.sql.run_store import SqlRunStore
+from mainspring_starters.sql.settings import SqlSettings
+
+
+class SqlStarter(AgentStarter):
+    """Memory and runs in `mainspring.db`, or in the database that `sql.url` names."""
+
+    @bean
+    def sql_database(self, settings: SqlSettings) -> Database:
+        return Database(settings)
+
+    @bean
+    def sql_memory(self, database: Database) -> ChatMemory:
+        return SqlMemory(database)
+
+    @bean
+    def sql_run_store(self, database: Database) -> RunStore:
+        return SqlRunStore(database)
+
+    @bean(when="sql.retention_days")
+    def sql_retention(
+        self, database: Database, settings: SqlSettings
+    ) -> AbstractAsyncContextManager[Retention]:
+        assert settings.retention_days
+        return Retention(database, days=settings.retention_days).in_background()
