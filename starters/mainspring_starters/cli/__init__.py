@@ -1,6 +1,8 @@
 """The `mainspring` command. A subcommand is imported only to run it, so `--help` is instant."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -50,3 +52,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="mainspring")
 def main() -> None:
     """Run a Mainspring application from the terminal."""
+    if isinstance(sys.stdout, TextIOWrapper):  # not every locale can write every answer
+        sys.stdout.reconfigure(errors="backslashreplace")

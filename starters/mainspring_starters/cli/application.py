@@ -4,7 +4,7 @@ import functools
 import logging
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from mainspring import Config, ConfigurationError, Starter
 from mainspring.core.imports import import_object
 from mainspring.core.untyped import from_variable
 from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters.cli.failures import readable_failures
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,16 @@ class Launcher:
 
     kind: type[AgentStarter]
     options: dict[str, Any]
+    configs: list[Config] = field(default_factory=list)  # whose secrets no error may show
 
     def create(self, *starters: type[Starter], **options: Any) -> AgentStarter:
         """The application, with any of `starters` that it lacks added to its bases."""
         missing = [starter for starter in starters if not issubclass(self.kind, starter)]
         bases = [*missing] if self.kind is AgentStarter else [self.kind, *missing]
         kind = type(self.kind.__name__, tuple(bases), {}) if missing else self.kind
-        return kind(**self.options | options)
+        app = kind(**self.options | options)
+        self.configs.append(app.config)
+        return app
 
 
 def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -60,9 +64,11 @@ def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
             logging.getLogger(package).setLevel(max(logging.DEBUG, logging.WARNING - 10 * verbose))
         sys.path[:0] = [str(Path.cwd()), str(config_dir.absolute())]
         config = _nested(overrides) | ({"profiles": ",".join(profiles)} if profiles else {})
-        reference = app or Config.load(config_dir, overrides=config).get("application")
         options = {"config": config, "config_dir": config_dir}
-        return command(Launcher(_application_class(reference), options), **arguments)
+        configs = [Config.load(config_dir, overrides=config)]
+        with readable_failures(configs):
+            kind = _application_class(app or configs[0].get("application"))
+            return command(Launcher(kind, options, configs), **arguments)
 
     return launch
 
@@ -84,5 +90,7 @@ def _nested(assignments: tuple[str, ...]) -> dict[str, Any]:
         section = config
         for parent in parents:
             section = section.setdefault(parent, {})
+            if not isinstance(section, dict):
+                raise click.BadParameter(f"{parent} already has a value.", param_hint="--set")
         section[last] = from_variable(value)
     return config

@@ -1,6 +1,7 @@
 """Text from models, tools and users, made safe to print."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -8,3 +9,16 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 def printable(text: str) -> str:
     """Shows control characters as escapes, so that none acts on the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """`printable`, cut short, and unable to pass for further lines of output."""
+    line = printable(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[: limit - 1]}…"
+
+
+def columns(rows: Iterable[Sequence[object]], *, indent: str = "") -> str:
+    """Rows as lines, with their cells aligned."""
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
