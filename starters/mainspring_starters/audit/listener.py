@@ -23,6 +23,7 @@ class AuditListener(ToolCallListener):
 
     def __init__(self, log: AuditLog, redactor: Redactor) -> None:
         self._log, self._redactor = log, redactor
+        log.prepare()
 
     async def on_tool_start(self, event: ToolStarted) -> None:
         await self._append(event, "unknown", event.decision)

@@ -45,6 +45,9 @@ EVERYTHING = AuditFilter()
 class AuditLog(ABC):
     """Declare a bean of this type to keep the trail elsewhere. Failures are `StoreError`s."""
 
+    def prepare(self) -> None:  # noqa: B027 (optional)
+        """Called at start-up by an application that will write, and not by one that only reads."""
+
     @abstractmethod
     async def append(self, entry: AuditRecord) -> None:
         """An entry that is `in_flight` must be durable when this returns."""

@@ -1,8 +1,13 @@
 """`AuditStarter`."""
 
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from mainspring import Config, bean, settings
+from mainspring import settings
+from mainspring.context.beans import Definition
+from mainspring.context.binding import bind
 from mainspring.core.provider import Settings
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.file import FileAuditLog
@@ -16,13 +21,24 @@ class AuditSettings(Settings):
 
 
 class AuditStarter(AgentStarter):
-    """Records every attempted call. A call whose start cannot be recorded does not run."""
+    """Records every attempted call. A call whose start cannot be recorded does not run.
+
+    The trail is `audit.path`; or else `SqlStarter`'s database; or else `audit.jsonl`.
+    """
 
     listeners = [AuditListener]
     sections = ["audit"]
 
-    @bean
-    def audit_log(self, audit: AuditSettings, config: Config) -> AuditLog:
-        log = FileAuditLog(config.directory / (audit.path or Path("audit.jsonl")).expanduser())
-        log.prepare()
-        return log
+    def definitions(self) -> Iterable[Definition]:
+        log = replace(self._log(), name="audit_log", type=AuditLog, owner=AuditStarter)
+        return [*super().definitions(), log]
+
+    def _log(self) -> Definition:
+        path = bind(self.config, "audit", AuditSettings).path
+        sql = sys.modules.get("mainspring_starters.sql.starter")  # a base would have loaded it
+        if path is None and sql and isinstance(self, sql.SqlStarter):
+            from mainspring_starters.audit.sql import SqlAuditLog
+
+            return Definition.of_class(SqlAuditLog)
+        file = self.config.directory / (path or Path("audit.jsonl")).expanduser()
+        return Definition.of_value(AuditLog, FileAuditLog(file))

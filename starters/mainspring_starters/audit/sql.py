@@ -1,0 +1,88 @@
+"""The audit trail in `SqlStarter`'s database."""
+
+import time
+from collections.abc import AsyncGenerator, Sequence
+
+from sqlalchemy import ColumnElement, Row, Select, exists, func, select
+
+from mainspring.core.tasks import uninterrupted
+from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
+from mainspring_starters.audit.record import AuditRecord
+from mainspring_starters.sql.database import Database
+from mainspring_starters.sql.schema import audit
+
+BATCH = 200
+# PostgreSQL can commit a row after one with a higher id. A follower looks this long for it.
+GAP_SECONDS = 60
+MAX_GAPS = 500
+
+_COPIED = ("call_id", "run_id", "conversation_id", "principal", "agent", "tool", "outcome")
+_INSERT = audit.insert()
+_ENTRIES = select(audit.c.id, audit.c.record).limit(BATCH)
+
+
+class SqlAuditLog(AuditLog):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def append(self, entry: AuditRecord) -> None:
+        row = {name: getattr(entry, name) for name in _COPIED}
+        row.update(time=entry.time.timestamp(), record=entry.to_json())
+        # A run that is cancelled while this waits for a connection must not lose the entry.
+        await uninterrupted(self._database.write(lambda c: c.execute(_INSERT, row).close()))
+
+    async def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+        newest = await self._last_id()
+        matching = _ENTRIES.where(_is_latest(newest), *_conditions(where))
+        below = newest + 1
+        while rows := await self._rows(
+            matching.where(audit.c.id < below).order_by(audit.c.id.desc())
+        ):
+            below = rows[-1].id
+            for record in _decoded(rows):
+                yield record
+
+    async def tail(self) -> AsyncGenerator[list[AuditRecord], None]:
+        last = await self._last_id()
+        gaps: dict[int, float] = {}
+        yield []
+        while True:
+            unseen = (audit.c.id > last) | audit.c.id.in_(gaps)
+            rows = await self._rows(_ENTRIES.where(unseen).order_by(audit.c.id))
+            now = time.monotonic()
+            for row in rows:
+                gaps.pop(row.id, None)
+                gaps.update(dict.fromkeys(range(last + 1, row.id)[-MAX_GAPS:], now + GAP_SECONDS))
+                last = max(last, row.id)
+            gaps = {gap: until for gap, until in list(gaps.items())[-MAX_GAPS:] if until > now}
+            yield _decoded(rows)
+
+    async def _last_id(self) -> int:
+        return await self._database.read(lambda c: c.scalar(select(func.max(audit.c.id)))) or 0
+
+    async def _rows(self, statement: Select[int, str]) -> Sequence[Row[int, str]]:
+        return await self._database.read(lambda connection: connection.execute(statement).all())
+
+
+def _is_latest(newest: int) -> ColumnElement[bool]:
+    """As of one moment, or a call that ends between two batches would be in neither."""
+    later = audit.alias("later")
+    return ~exists().where(
+        later.c.run_id == audit.c.run_id,  # implied by the call's id, but it has the index
+        later.c.call_id == audit.c.call_id,
+        later.c.id > audit.c.id,
+        later.c.id <= newest,
+    )
+
+
+def _conditions(where: AuditFilter) -> list[ColumnElement[bool]]:
+    conditions = [audit.c[name] == value for name, value in where.equalities().items()]
+    if where.since:
+        conditions.append(audit.c.time >= where.since.timestamp())
+    if where.before:
+        conditions.append(audit.c.time < where.before.timestamp())
+    return conditions
+
+
+def _decoded(rows: Sequence[Row[int, str]]) -> list[AuditRecord]:
+    return [record for row in rows if (record := AuditRecord.from_json(row.record))]

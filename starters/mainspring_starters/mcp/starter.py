@@ -1,0 +1,24 @@
+"""`McpStarter`."""
+
+from collections.abc import Iterable
+
+from mainspring import ToolSource
+from mainspring.context.beans import Definition, Dependency
+from mainspring.context.binding import mapping_at
+from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters.mcp.servers import McpServers
+
+
+class McpStarter(AgentStarter):
+    """The tools of the servers under `mcp.servers`. An agent gets those that it lists."""
+
+    sections = ["mcp"]
+
+    def definitions(self) -> Iterable[Definition]:
+        sources = map(_source, mapping_at(self.config, "mcp.servers"))
+        return [*super().definitions(), Definition.of_class(McpServers), *sources]
+
+
+def _source(name: str) -> Definition:
+    needs = [Dependency("servers", McpServers)]
+    return Definition(f"mcp[{name}]", ToolSource, lambda servers: servers.by_name[name], needs)

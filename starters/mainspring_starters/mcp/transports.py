@@ -1,0 +1,101 @@
+"""The SDK's two transports, with what they leave out: when they close, and why they failed."""
+
+import os
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO
+
+import httpx2
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from mainspring_starters.mcp.settings import ServerSettings
+
+MAX_EVENT_BYTES = 64 << 20
+MAX_LINE_CHARS = 100_000
+
+Streams = tuple[Any, Any]
+Remark = Callable[[str], None]
+
+
+@asynccontextmanager
+async def open_transport(
+    server: ServerSettings, *, folder: Path, on_remark: Remark, on_close: Callable[[], None]
+) -> AsyncIterator[Streams]:
+    """`on_remark` gets each line of a child's stderr, or each failing HTTP status."""
+    opened = _http(server, on_remark) if server.url else _stdio(server, folder, on_remark)
+    async with opened as (incoming, outgoing):
+        yield _Watched(incoming, on_close), outgoing
+
+
+@asynccontextmanager
+async def _stdio(server: ServerSettings, folder: Path, on_line: Remark) -> AsyncIterator[Streams]:
+    program, *args = server.argv
+    child = StdioServerParameters(
+        command=program, args=args, env=server.env, cwd=folder / server.cwd.expanduser()
+    )
+    with _pipe_to(on_line) as stderr:
+        async with stdio_client(child, errlog=stderr) as streams:
+            yield streams
+
+
+@asynccontextmanager
+async def _http(server: ServerSettings, on_status: Remark) -> AsyncIterator[Streams]:
+    async def observe(response: httpx2.Response) -> None:
+        if response.is_error:
+            on_status(f"HTTP {response.status_code}")
+
+    # Reading has no limit of its own, since every request is made under a time-out.
+    timeout = httpx2.Timeout(server.connect_timeout, read=None)
+    hooks = {"response": [observe]}
+    async with (
+        httpx2.AsyncClient(headers=server.headers, timeout=timeout, event_hooks=hooks) as client,
+        streamable_http_client(
+            str(server.url),
+            http_client=client,
+            max_sse_event_size=MAX_EVENT_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+@contextmanager
+def _pipe_to(on_line: Remark) -> Iterator[TextIO]:
+    reading, writing = os.pipe()
+
+    def relay() -> None:
+        with open(reading, encoding="utf-8", errors="replace") as lines:
+            for line in iter(partial(lines.readline, MAX_LINE_CHARS), ""):
+                on_line(line.rstrip())
+
+    thread = threading.Thread(target=relay, name="mainspring-mcp-stderr", daemon=True)
+    thread.start()
+    try:
+        with open(writing, "w", encoding="utf-8") as pipe:
+            yield pipe
+    finally:
+        thread.join(0.05)  # for a dead child's last words
+
+
+class _Watched:
+    """The session leaves its incoming stream when the server has gone, and tells nobody."""
+
+    def __init__(self, stream: Any, on_close: Callable[[], None]) -> None:
+        self._stream, self._on_close = stream, on_close
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def __aiter__(self) -> Any:
+        return aiter(self._stream)
+
+    async def __aenter__(self) -> Any:
+        return await self._stream.__aenter__()
+
+    async def __aexit__(self, *error: object) -> Any:
+        self._on_close()
+        return await self._stream.__aexit__(*error)
