@@ -3,9 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
-from mainspring.chat.completions_reply import CompletionsReply
+from mainspring.chat.completions_reply import REASONING_FIELDS, CompletionsReply
 from mainspring.chat.reply import Reply
-from mainspring.chat.responses import RESPONSE_ITEMS
 from mainspring.chat.wire import (
     CallIds,
     constrains_output,
@@ -18,6 +17,8 @@ from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.messages import Message
 from mainspring.core.provider import Provider
 from mainspring.core.text import to_json
+
+_REPLAYED = (*REASONING_FIELDS, "reasoning_details")
 
 
 class CompletionsApi:
@@ -82,8 +83,7 @@ class CompletionsApi:
                 for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True)
             ]
         if own and message.reasoning and provider.replay_reasoning:
-            encoded.update(message.reasoning)
-            encoded.pop(RESPONSE_ITEMS, None)
+            encoded.update((k, v) for k, v in message.reasoning.items() if k in _REPLAYED)
         if provider.required_reasoning_field:
             encoded.setdefault(provider.required_reasoning_field, "")
         return encoded

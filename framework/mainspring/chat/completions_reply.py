@@ -9,7 +9,7 @@ from mainspring.core.errors import ModelUnavailableError
 from mainspring.core.messages import Usage
 from mainspring.core.provider import Provider
 
-_REASONING_FIELDS = ("reasoning_content", "reasoning")
+REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
 class CompletionsReply(Reply):
@@ -67,7 +67,7 @@ class CompletionsReply(Reply):
             if len(message) == 1:
                 return
         thought = ""
-        for name in _REASONING_FIELDS:
+        for name in REASONING_FIELDS:
             if isinstance(value := message.get(name), str):  # "" must stay distinct from absent
                 self._reasoning.setdefault(name, []).append(value)
                 thought = thought or value

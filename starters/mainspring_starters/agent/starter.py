@@ -39,6 +39,7 @@ from mainspring.tools.executor import GuardedExecutor
 from mainspring_starters.agent.agents import Agents, build_agents
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.components import KINDS, Component, component_definitions, members
+from mainspring_starters.agent.prompting import Simulators
 from mainspring_starters.agent.providers import Providers
 
 T = TypeVar("T")
@@ -118,10 +119,16 @@ class AgentStarter(Starter):
 
     @bean
     def chat_clients(
-        self, config: Config, providers: Providers, replacement: ChatClient | None
+        self,
+        config: Config,
+        providers: Providers,
+        simulators: Simulators,
+        replacement: ChatClient | None,
     ) -> ChatClients:
         retry = bind(config, "retry", RetrySettings)
-        return ChatClients(providers, retry=retry, simulate=lambda c, p: c, replacement=replacement)
+        return ChatClients(
+            providers, retry=retry, simulate=simulators.wrap, replacement=replacement
+        )
 
     @bean
     def chat_memory(self) -> ChatMemory:

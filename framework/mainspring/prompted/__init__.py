@@ -1,0 +1,18 @@
+"""Tool calling for any model: tools written into the prompt, and calls read back from text."""
+
+from mainspring.prompted.cursor import Pattern, Reading
+from mainspring.prompted.dialects.dialect import Dialect, Wording
+from mainspring.prompted.scan import Malformed, NotACall, Scan
+from mainspring.prompted.text_format import TextFormat, named_json
+
+__all__ = [
+    "Dialect",
+    "Malformed",
+    "NotACall",
+    "Pattern",
+    "Reading",
+    "Scan",
+    "TextFormat",
+    "Wording",
+    "named_json",
+]

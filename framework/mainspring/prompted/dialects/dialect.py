@@ -1,0 +1,51 @@
+"""One way of teaching tools in a prompt, and of writing history as text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from mainspring.core.chat import ChatRequest, ToolSpec
+from mainspring.core.messages import ToolCall
+from mainspring.core.schema import Schema, inline_references
+from mainspring.core.text import to_json
+from mainspring.prompted.text_format import TextFormat
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wording:
+    """A dialect in one language."""
+
+    prompt: str  # `{tools}` stands for the tools
+    role: str = ""  # opens the prompt when the agent has no system text
+    cue: str = ""  # follows a turn's results
+    error_cue: str = ""  # follows them instead when a call could not be run as written
+    must_call: str = ""  # follows the prompt when a call is required
+
+
+def observation(text: str) -> str:
+    return f"Observation: {text}"
+
+
+def tools_as_json(tools: Sequence[ToolSpec]) -> str:
+    return "\n".join(
+        to_json(
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": inline_references(tool.parameters),
+            }
+        )
+        for tool in tools
+    )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Dialect:
+    name: str
+    wordings: Mapping[str, Wording]  # by language; "en" is required
+    write_calls: Callable[[Sequence[ToolCall]], str]
+    write_answer: Callable[[str], str] = str
+    write_result: Callable[[str], str] = observation  # gets one line, with no control tokens
+    write_tools: Callable[[Sequence[ToolSpec]], str] = tools_as_json
+    grammar: Callable[[ChatRequest], Schema] | None = None  # for constrained decoding
+    formats: Sequence[TextFormat] = ()  # read only under this dialect
+    prose_formats: Sequence[TextFormat] = ()  # and these only when it was really taught

@@ -1,0 +1,65 @@
+"""Where a reply's own part ends: an answer's label, an end token, or a result that it made up."""
+
+import re
+from functools import cache
+
+from mainspring.prompted.cursor import Pattern, Reading
+from mainspring.prompted.formats.think import LATE_END
+from mainspring.prompted.scan import NotACall, Scan
+from mainspring.prompted.text_format import INDENT, SPACE, TextFormat
+
+_END_TOKEN = r"<[|｜](?:im_end|eo[mt]_id|eot|eom|endoftext|return|end|end▁of▁sentence)[|｜]>"
+_INVENTED_TOKEN = (
+    r"<tool_response>|<tool_result>|<function_results>|<result>|</s>|\[TOOL_RESULTS\]|⎿"
+    r"|<[|｜](?:im_start|im_system|start_header_id|observation|user|User|tool▁outputs?▁begin)[|｜]>"
+)
+_INVENTED_LABEL = r"(?:Observation|OBSERVATION|(?:Tool )?[Rr]esult|观察(?:结果)?|(?:工具)?结果)"
+_AT_THE_END = Pattern(SPACE + r"\Z")
+
+
+def label(words: str) -> str:
+    """A line's label: plain, bold or a heading, with either colon."""
+    return rf"{INDENT}(?:#{{1,4}} )?\*{{0,2}}{words}\*{{0,2}}[ ]?[:：](?:\*\*(?=\s|\Z))?"
+
+
+def read_answer(scan: Scan, _: re.Match[str] | None = None) -> Reading[None]:
+    """All that follows is the answer, whatever markup it holds."""
+    if scan.calls:
+        scan.stop(before_opening=True)
+        return
+    if not scan.reads_labels:
+        raise NotACall
+    scan.begin_answer()
+    yield from scan.until(_answer_end(scan.in_fence, scan.thought_over), scan.visible.say)
+    scan.stop()
+
+
+@cache
+def _answer_end(in_fence: bool, thought_over: bool) -> Pattern:
+    endings = [rf"{_END_TOKEN}(?={SPACE}(?:<|\Z))"]
+    endings += [rf"```{SPACE}\Z"] if in_fence else []
+    return Pattern("|".join(endings if thought_over else [*endings, LATE_END]))
+
+
+def invented(opening: str) -> TextFormat:
+    """After a call, this begins a result that the model cannot have."""
+
+    def read(scan: Scan, _: re.Match[str]) -> None:
+        if not scan.calls:
+            raise NotACall
+        scan.stop(before_opening=True)
+
+    return TextFormat(opening, read)
+
+
+def _read_end_token(scan: Scan, _: re.Match[str]) -> Reading[None]:
+    if not (scan.calls or (yield from scan.peek(_AT_THE_END))):
+        raise NotACall
+    scan.stop(before_opening=True)
+
+
+FORMATS = [
+    TextFormat(_END_TOKEN, _read_end_token),
+    invented(_INVENTED_TOKEN),
+    invented(label(_INVENTED_LABEL)),
+]

@@ -1,0 +1,80 @@
+"""`Thought:`, `Action: NAME`, `Action Input: …` and `Final Answer: …`."""
+
+import re
+from typing import Any
+
+from mainspring.prompted.cursor import Pattern, Reading
+from mainspring.prompted.formats.endings import label, read_answer
+from mainspring.prompted.formats.think import LATE_END
+from mainspring.prompted.loose_json import QUOTES, LooseJson
+from mainspring.prompted.scan import Malformed, NotACall, Scan
+from mainspring.prompted.text_format import NAME, SPACE, TextFormat
+
+_ACTION = label(r"(?:Action|ACTION|行动|动作)(?: \d{1,2})?")
+_FINAL = r"(?:Final [Aa]nswer|FINAL ANSWER|最终答案|最终回答)"
+_JSON_FOLLOWS = Pattern(SPACE + r"(?:`|[{\[]\s{0,80}[\"'“{])")
+_NAME = Pattern(rf"{SPACE}[*`\"'\[]{{0,3}}({NAME})(?:\(\))?[*`\"'\]]{{0,3}}[ \t\r,，]{{0,8}}")
+_INPUT = Pattern(
+    SPACE + r"\*{0,2}(?:Action[ _][Ii]nput|ACTION INPUT|行动输入|动作输入)(?: \d{1,2})?"
+    r"\*{0,2} ?[:：](?:\*\*)?"
+)
+_ANSWER_AS_ACTION = Pattern(rf"Answer{_INPUT.source}")
+_LINE_ENDS = Pattern(r"[ \t\r`]{0,8}(?:\n|<|\Z)")
+_WRAPPING = Pattern(r"```(?:\w{1,20}(?=\s))?|`")
+_BARE_END = Pattern(
+    label(rf"(?:Observation|Thought|Action|{_FINAL}|观察|思考)")
+    # A stop sequence can leave part of its word behind.
+    + rf"|\nO(?:b|bs|bse|bser|bserv|bserva|bservat|bservati|bservatio|bservation)?{SPACE}\Z"
+    + rf"|<[|｜]|{LATE_END}"
+)
+
+
+def _read_thought(scan: Scan, _: re.Match[str]) -> None:
+    if scan.after_prose and not scan.calls:
+        raise NotACall
+    scan.begin_thought()
+
+
+def _read_action(scan: Scan, _: re.Match[str]) -> Reading[None]:
+    named = yield from scan.peek(_NAME)
+    if not named or "```" in named[0]:
+        if not (yield from scan.peek(_JSON_FOLLOWS)):
+            raise NotACall
+        return scan.promise_call()
+    scan.index = named.end()
+    scan.name = name = named[1]
+    if (yield from scan.take(_INPUT)):
+        scan.call(name, (yield from _read_input(scan)))
+    elif name == "Final" and (yield from scan.take(_ANSWER_AS_ACTION)):
+        return (yield from read_answer(scan))
+    elif name not in scan.tools and not (scan.in_thought and (yield from scan.peek(_LINE_ENDS))):
+        raise NotACall
+    elif not scan.schema(name).get("properties") and (yield from scan.peek(_LINE_ENDS)):
+        scan.call(name, {})
+    else:
+        raise Malformed("the line 'Action Input:' is missing")
+    return scan.stop()  # a further action could only rest on a result that was made up
+
+
+def _read_input(scan: Scan) -> Reading[Any]:
+    yield from scan.next_character()
+    wrapping = yield from scan.take(_WRAPPING)
+    character = yield from scan.next_character()
+    if character in ("{", "[", *QUOTES):
+        value = yield from LooseJson(scan).value()
+        if character != "{" and not (yield from scan.peek(_LINE_ENDS)):
+            raise Malformed("text follows the input")
+        return value
+    pieces: list[str] = []
+    end = yield from scan.until(_WRAPPING if wrapping else _BARE_END, pieces.append)
+    text = "".join(pieces).strip()
+    if not end if wrapping else "\n" in text:
+        raise Malformed("it is not clear where the input ends; write it as a JSON object")
+    return text
+
+
+FORMATS = [
+    TextFormat(label(r"(?:Thought|THOUGHT|思考)(?: \d{1,2})?"), _read_thought),
+    TextFormat(_ACTION, _read_action),
+    TextFormat(label(_FINAL), read_answer),
+]

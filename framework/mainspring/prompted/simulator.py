@@ -1,0 +1,141 @@
+"""The `ChatClient` wrapper that makes every model look as if it had function calling."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from mainspring.core.chat import ChatClient, ChatRequest, ChatResponse, OnDelta, ToolSpec
+from mainspring.core.errors import ModelError, ToolsUnsupportedError
+from mainspring.core.events import Delta, TextDelta, TextReset, ToolAnnounced
+from mainspring.core.log import Log
+from mainspring.core.messages import Message
+from mainspring.core.provider import Provider
+from mainspring.core.schema import Schema
+from mainspring.prompted.dialects.dialect import Dialect
+from mainspring.prompted.formats import STANDARD_FORMATS
+from mainspring.prompted.prompting import Prompter
+from mainspring.prompted.scanner import Formats, Scanned, Scanner
+from mainspring.prompted.text_format import TextFormat
+
+log = Log(__name__)
+
+_WRITTEN_AS_TEXT = "The call was written as text. Use function calling."
+
+
+class ToolCallSimulator(ChatClient):
+    """Native replies are scanned too, since calls and thinking leak into their text."""
+
+    def __init__(
+        self,
+        inner: ChatClient,
+        provider: Provider,
+        dialect: Dialect,
+        formats: Sequence[TextFormat] = (),
+    ) -> None:
+        self._inner, self._provider = inner, provider
+        self._prompted = provider.tool_calling == "prompted"
+        self._constrained = provider.constrained_decoding
+        self._prompter = Prompter(dialect, provider)
+        always = [*formats, *dialect.formats, *STANDARD_FORMATS]
+        self._formats = {False: Formats(always), True: Formats([*dialect.prose_formats, *always])}
+
+    async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        if not self._prompted:
+            try:
+                return await self._scanned(request, request, on_delta)
+            except ToolsUnsupportedError:
+                if self._provider.tool_calling == "native":
+                    raise
+                self._prompted = True
+                log.info("switched_to_prompted_tools", provider=self._provider.name)
+        if request.tool_choice == "none":
+            request = replace(request, tools=())
+        return await self._call_prompted(request, on_delta, constrain=self._constrained)
+
+    async def _call_prompted(
+        self, request: ChatRequest, on_delta: OnDelta | None, *, constrain: bool
+    ) -> ChatResponse:
+        sent = self._prompter.rewrite(request, constrain=constrain)
+        try:
+            return await self._scanned(request, sent, on_delta)
+        except ModelError as error:
+            # A server's grammar engine takes only some schemas, and the prompt works without it.
+            refused = type(error) is ModelError and error.status in (400, 422)
+            if not (refused and request.tools and sent.output_schema):
+                raise
+            log.warning("grammar_refused", provider=self._provider.name, error=str(error))
+        return await self._call_prompted(request, on_delta, constrain=False)
+
+    async def _scanned(
+        self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None
+    ) -> ChatResponse:
+        taught = sent is not request and bool(request.tools)
+
+        def new_scanner() -> Scanner:
+            tools, expects_data = _schemas(request.tools), request.output_schema is not None
+            return Scanner(self._formats[taught], tools, taught=taught, expects_data=expects_data)
+
+        recovers = self._provider.tool_calling != "native"
+        if on_delta:
+            relay = _Relay(new_scanner, on_delta, announces=recovers)
+            response = await self._inner.call(sent, relay.receive)
+            scanned = await relay.finish(response.message.content)
+        else:
+            response = await self._inner.call(sent)
+            if not response.message.content:
+                return response
+            scanner = new_scanner()
+            scanner.feed(response.message.content, last=True)
+            scanned = scanner.result()
+        message = self._merged(response.message, scanned, recovers, taught)
+        return response if message is response.message else replace(response, message=message)
+
+    def _merged(self, message: Message, scanned: Scanned, recovers: bool, taught: bool) -> Message:
+        if scanned.text == message.content and not taught:
+            return message
+        calls = scanned.calls
+        if not recovers:
+            calls = tuple(replace(call, error=_WRITTEN_AS_TEXT) for call in calls)
+        thinking = {"text": scanned.reasoning} if scanned.reasoning else {}
+        return replace(
+            message,
+            content=scanned.text,
+            # A server that parsed the calls may have left their text in too.
+            tool_calls=message.tool_calls or calls,
+            provider=self._provider.name,
+            reasoning=(message.reasoning or {}) | thinking or None,
+            transcript=scanned.transcript if taught and not message.tool_calls else None,
+        )
+
+
+class _Relay:
+    """Passes a stream's text through the scanner, and everything else around it."""
+
+    def __init__(
+        self, new_scanner: Callable[[], Scanner], on_delta: OnDelta, *, announces: bool
+    ) -> None:
+        self._new_scanner, self._on_delta, self._announces = new_scanner, on_delta, announces
+        self._scanner = new_scanner()
+
+    async def receive(self, delta: Delta) -> None:
+        if isinstance(delta, TextDelta):
+            return await self._send(self._scanner.feed(delta.text))
+        if isinstance(delta, TextReset):
+            self._scanner = self._new_scanner()
+        elif isinstance(delta, ToolAnnounced):
+            self._announces = False
+        return await self._on_delta(delta)
+
+    async def finish(self, content: str) -> Scanned:
+        await self._send(self._scanner.feed(content[self._scanner.size :], last=True))
+        return self._scanner.result()
+
+    async def _send(self, deltas: list[Delta]) -> None:
+        for delta in deltas:
+            if self._announces or not isinstance(delta, ToolAnnounced):
+                await self._on_delta(delta)
+
+
+@lru_cache(maxsize=64)
+def _schemas(tools: tuple[ToolSpec, ...]) -> dict[str, Schema]:
+    return {tool.name: tool.parameters for tool in tools}

@@ -1,0 +1,118 @@
+"""What a text format is, and the shapes that many of them share."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mainspring.prompted.arguments import typed
+from mainspring.prompted.cursor import Pattern, Reading
+from mainspring.prompted.loose_json import LooseJson
+from mainspring.prompted.scan import Malformed, NotACall, Scan
+
+Reader = Callable[[Scan, re.Match[str]], Reading[None] | None]
+
+NAME = r"[\w.-]{1,128}"
+SPACE = r"\s{0,80}"
+INDENT = r"^[ \t]{0,12}"
+
+_OPENING_FENCE = Pattern(r"```\w{0,20}")
+_CLOSING_FENCE = Pattern(SPACE + "```")
+_WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）的]")
+
+
+class TextFormat:
+    """Where `opening` matches, `read` takes over from the end of the match.
+
+    `opening` is a regular expression with numbered groups only. `read` reports to the `Scan`, or
+    raises `NotACall` or `Malformed`. If it needs more text, it is a generator.
+    """
+
+    def __init__(self, opening: str, read: Reader) -> None:
+        self.opening = Pattern(opening)
+        self.read = read
+
+
+def named_json(opening: str) -> TextFormat:
+    """A header whose first group is the tool's name, and then its arguments as JSON."""
+    return TextFormat(opening, lambda scan, header: read_json_arguments(scan, header[1]))
+
+
+def opener(token: str) -> TextFormat:
+    """A tag or label that promises a call."""
+
+    def read(scan: Scan, _: re.Match[str]) -> Reading[None]:
+        yield from _refuse_mention(scan)
+        scan.promise_call()
+
+    return TextFormat(token, read)
+
+
+def closer(token: str) -> TextFormat:
+    """A tag that follows a call. Without one before it, something was not understood."""
+
+    def read(scan: Scan, _: re.Match[str]) -> Reading[None]:
+        if not scan.calls:
+            yield from _refuse_mention(scan)
+            raise Malformed("its opening is missing or damaged")
+
+    return TextFormat(token, read)
+
+
+def stray(token: str) -> TextFormat:
+    """A tag that belongs inside a call. Outside, a value may have ended too soon."""
+
+    def read(scan: Scan, tag: re.Match[str]) -> Reading[None]:
+        if not scan.calls:
+            yield from _refuse_mention(scan)
+        scan.retract(f"{tag[0]} is out of place")
+        raise Malformed(f"{tag[0]} is out of place")
+
+    return TextFormat(token, read)
+
+
+def read_json_arguments(scan: Scan, name: str) -> Reading[None]:
+    scan.name = name
+    character = yield from scan.next_character()
+    fenced = character == "`" and (yield from scan.take(_OPENING_FENCE))
+    scan.call(name, None if character == "<" else (yield from LooseJson(scan).value()))
+    if fenced:
+        yield from scan.take(_CLOSING_FENCE)
+
+
+class TaggedArguments:
+    """Arguments whose values stand unquoted between tags."""
+
+    def __init__(self, scan: Scan, name: str) -> None:
+        scan.name = name
+        self._scan, self._name = scan, name
+        self.values: dict[str, Any] = {}
+        self.typed = partial(typed, schema=scan.schema(name))
+
+    def read_text(self, end: Pattern) -> Reading[str]:
+        pieces: list[str] = []
+        if not (yield from self._scan.through(end, pieces.append)):
+            raise Malformed("it stops inside a value")
+        return "".join(pieces)
+
+    def add(self, key: str, value: Any) -> None:
+        if key in self.values:
+            raise Malformed(f"'{key}' is given twice")
+        self.values[key] = value
+
+    def close(self, end: Pattern) -> Reading[None]:
+        """The closing tag may be missing, but nothing else may stand in its place."""
+        if not (yield from self._scan.take(end)):
+            raise Malformed("there is text where an argument or the closing tag should be")
+        self._scan.call(self._name, self.values)
+
+
+def _refuse_mention(scan: Scan) -> Reading[None]:
+    """A tag in the middle of a sentence is being talked about."""
+    if (
+        scan.after_prose
+        and not scan.marked
+        and scan.mid_line
+        and (yield from scan.peek(_WORDS_GO_ON))
+    ):
+        raise NotACall
