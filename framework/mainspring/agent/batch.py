@@ -85,8 +85,12 @@ async def _add_later_approvals(run: Run) -> None:
             continue
         try:
             values = tool.validate(call.arguments)
+            if not tool.needs_approval(values):
+                continue
+            preview = await tool.preview(values, tool.redactor_for(call, run.runtime.redactor))
         except Exception:
             continue  # the executor will report it when its turn comes
-        if tool.needs_approval(values):
-            run.state.pending.append(run.masked(call))
-            await run.emit(ToolPaused(run.state.pending[-1]))
+        if preview:
+            run.previews.setdefault(call.id, preview)
+        run.state.pending.append(run.masked(call))
+        await run.emit(ToolPaused(run.state.pending[-1]))

@@ -68,7 +68,9 @@ class _Selection:
         named: dict[str, list[ManagedTool]] = {}
         for tool in tools:
             named.setdefault(tool.name, []).append(tool)
-        named = {name: [tool] for name, tool in self._agents.items()} | groups | named
+        # A server chooses its tools' names, so those must not shadow the names that we chose.
+        agents = {name: [tool] for name, tool in self._agents.items()}
+        named |= agents | groups | {name: named[name] for name in self._catalog.own}
         chosen = []
         for name in self._names:
             found = named.get(name) or [tool for tool in tools if fnmatchcase(tool.name, name)]

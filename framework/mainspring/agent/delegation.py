@@ -51,6 +51,8 @@ class AgentTool:
             acted = error.result and error.result.tool_calls
             raise (OutcomeUnknownError if acted else ToolError)(str(error)) from error
         if result.pending:
+            if waiting := await agent.runtime.runs.load(run_id):
+                context.host.previews.update(waiting.previews)
             raise Paused(result.pending)
         return result.text
 

@@ -109,6 +109,10 @@ class Run(CallHost):
     def ended(self, call: ToolCall, result: ToolResult) -> None:
         self.results[call.id] = result
 
+    @property
+    def previews(self) -> dict[str, str]:
+        return self.state.previews
+
     def decision(self, call: ToolCall) -> Decision | None:
         return self.state.decisions.get(call.id)
 

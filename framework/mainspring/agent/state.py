@@ -24,6 +24,7 @@ class RunState:
     started: list[str] = field(default_factory=list)  # calls that began and have no result yet
     pending: list[ToolCall] = field(default_factory=list)  # with their secrets masked
     decisions: dict[str, Decision] = field(default_factory=dict)
+    previews: dict[str, str] = field(default_factory=dict)  # what each decision was about
     found_tools: list[str] = field(default_factory=list)
     error: str | None = None
     created_at: float = field(default_factory=time.time)
@@ -64,6 +65,7 @@ class RunState:
             started=list(self.started),
             pending=list(self.pending),
             decisions=dict(self.decisions),
+            previews=dict(self.previews),
             found_tools=list(self.found_tools),
         )
 

@@ -18,7 +18,7 @@ class EventStream:
         self._events = _events(start)
 
     async def __aiter__(self) -> AsyncGenerator[Event, None]:
-        # Only the `async for` holds this generator, so `break` closes it even if the stream is kept.
+        # Only the `async for` holds this generator, so `break` closes even a stream that is kept.
         try:
             async for event in self._events:
                 yield event

@@ -5,7 +5,7 @@ async mode spreads to every dependant, and its resources do not close in depende
 """
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import (
     AsyncExitStack,
     nullcontext,
@@ -43,13 +43,16 @@ class Container:
         self._opened: set[int] = set()
         self._requests: dict[tuple[Any, ...], Definition] = {}
 
-    async def start(self) -> None:
+    async def start(self, only: Sequence[Any] | None = None) -> None:
         definitions = list(self._graph.links)
         # Settings go first: a typo should stop start-up before anything connects.
-        for definition in sorted(
-            definitions, key=lambda d: not section_of(d.type) or bool(d.owner)
-        ):
+        for definition in definitions:
+            if section_of(definition.type) and not definition.dependencies:
+                await self._build(definition)
+        for definition in definitions if only is None else ():
             await self._build(definition)
+        for kind in only or ():
+            await self.call_scope("start-up", {"bean": kind})
 
     def get(self, kind: Any) -> Any:
         """The singleton of a type, as a bean that asked for it would get it."""

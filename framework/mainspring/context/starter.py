@@ -34,6 +34,7 @@ class Starter:
         config_dir: Where `application.yml` and `.env` are; by default the working directory.
         profiles: The active profiles, in place of the `profiles` setting.
         beans: Objects that replace the beans of a type or name, as in tests.
+        only: Build just the beans of these types, and what they need.
     """
 
     defaults: ClassVar[dict[str, Any]] = {}
@@ -47,7 +48,9 @@ class Starter:
         config_dir: str | PathLike[str] | None = None,
         profiles: str | Iterable[str] | None = None,
         beans: Mapping[Any, object] | None = None,
+        only: Iterable[Any] | None = None,
     ) -> None:
+        self._only = None if only is None else list(only)
         self._overrides = dict(config or {})
         if profiles is not None:
             self._overrides["profiles"] = profile_names(profiles)
@@ -157,7 +160,7 @@ class Starter:
         self._check_names(graph)
         container = Container(graph, stack)
         try:
-            await container.start()
+            await container.start(self._only)
             self._container = container
             yield
         finally:

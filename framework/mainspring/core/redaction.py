@@ -26,6 +26,13 @@ class Redactor:
             text = text.replace(secret, MASK)
         return text
 
+    def undecided(self, text: str) -> int:
+        """How many characters at the end of streamed text could be the start of a secret."""
+        starts = (
+            s[:size] for s in self._spellings for size in range(1, min(len(s), len(text) + 1))
+        )
+        return max((len(start) for start in starts if text.endswith(start)), default=0)
+
     def data(self, value: Any, schema: Schema | None = None) -> Any:
         """A masked copy of JSON-like data."""
         root = schema or {}

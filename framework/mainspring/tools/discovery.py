@@ -48,7 +48,7 @@ def by_name(tools: Iterable[ManagedTool]) -> dict[str, ManagedTool]:
         if first.source != tool.source:
             raise ConfigurationError(
                 f"Two tools are named '{tool.name}': {_origin(first)} and {_origin(tool)}. "
-                "Rename one with @tool(name=...)."
+                "Rename one with @tool(name=...), or give its server a `prefix`."
             )
     return named
 
@@ -68,5 +68,7 @@ def _inherited_options(kind: type, name: str) -> ToolOptions | None:
 
 
 def _origin(tool: ManagedTool) -> str:
+    if origin := getattr(tool.source, "origin", None):
+        return str(origin)
     source = tool.source if hasattr(tool.source, "__qualname__") else type(tool.source)
     return f"{source.__module__}:{source.__qualname__}"

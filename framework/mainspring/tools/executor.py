@@ -8,6 +8,7 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol
 
 from mainspring.core.errors import OutcomeUnknownError, ToolError, suggest
@@ -89,6 +90,7 @@ class _Execution:
         self.redactor = tool.redactor_for(call, executor.redactor) if tool else executor.redactor
         self.shown = tool.masked(call, self.redactor) if tool else masked_call(call, self.redactor)
         self.decision: Decision | None = None
+        self.preview = self.host.previews.get(call.id)
         self.began: float | None = None
 
     async def result(self) -> ToolResult:
@@ -146,15 +148,15 @@ class _Execution:
             raise _Failure("denied", f"The call was denied. {NOT_RUN}{reason}")
 
     async def _ask_approver(self, tool: ManagedTool, values: dict[str, Any]) -> Decision | None:
-        approver, ask = self.executor.approver, self.executor.invoker.ask
-        if approver is None:
-            return None
+        approver = self.executor.approver
         try:
-            describe = getattr(tool.source, "preview", None)
-            preview = self.redactor.text(await ask(describe, dict(values))) if describe else None
-            request = ApprovalRequest(self.shown, dict(values), self.context, preview)
+            if self.preview is None and (preview := await tool.preview(values, self.redactor)):
+                self.preview = self.host.previews[self.call.id] = preview
+            if approver is None:
+                return None
+            request = ApprovalRequest(self.shown, dict(values), self.context, self.preview)
             with self.host.waiting_for_approval():
-                answer = await ask(approver.approve, request)
+                answer = await self.executor.invoker.ask(approver.approve, request)
         except ToolError as error:
             raise _Failure("denied", f"{error} {NOT_RUN}") from None
         except Exception as error:
@@ -165,6 +167,11 @@ class _Execution:
         )
 
     async def _run(self, tool: ManagedTool, values: dict[str, Any]) -> Any:
+        context = replace(self.context, preview=self.preview) if self.preview else self.context
+        try:
+            await tool.ready()
+        except Exception as error:
+            raise self._raised(error) from None
         async with self.executor.invoker.place_for(tool):
             try:
                 await self.host.emit(ToolStarted(self.shown, self.decision))
@@ -176,7 +183,7 @@ class _Execution:
             deadline = asyncio.timeout(None if seconds == math.inf else seconds)
             try:
                 async with deadline:
-                    return await self.executor.invoker.invoke(tool, values, self.context)
+                    return await self.executor.invoker.invoke(tool, values, context)
             except Paused:
                 raise
             except (Exception, SystemExit, asyncio.CancelledError) as error:

@@ -1,5 +1,6 @@
 """Functions and hand-made tools in the one form that the executor runs."""
 
+import asyncio
 import copy
 import inspect
 import re
@@ -64,6 +65,17 @@ class ManagedTool(ABC):
         if inspect.iscoroutine(verdict):
             verdict.close()
         return verdict is not False
+
+    async def preview(self, values: dict[str, Any], redactor: Redactor) -> str | None:
+        describe = getattr(self.source, "preview", None)
+        if describe is None:
+            return None
+        text = await asyncio.to_thread(describe, dict(values))
+        return redactor.text(await text if inspect.isawaitable(text) else text)
+
+    async def ready(self) -> None:
+        if ready := getattr(self.source, "ready", None):
+            await ready()
 
     def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:
         return base.including(call.arguments, self.spec.parameters) if self._has_secrets else base

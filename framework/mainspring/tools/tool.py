@@ -18,7 +18,11 @@ ApprovalRule = Callable[[dict[str, Any]], object]
 
 
 class Tool(Protocol):
-    """May also have any of the attributes of `ToolOptions`."""
+    """May also have any of the attributes of `ToolOptions`, and two methods.
+
+    `preview(arguments)` gives text for whoever approves a call. `async ready()` is awaited before
+    a call starts. Either can raise `ToolError`, and then the tool does not run.
+    """
 
     @property
     def name(self) -> str: ...
@@ -67,6 +71,11 @@ class CallHost:
     def ended(self, call: ToolCall, result: "ToolResult") -> None:
         """Told before any listener is, so that a cancellation cannot lose a known outcome."""
 
+    @property
+    def previews(self) -> dict[str, str]:
+        """By call id, the preview that was taken when approval was first asked for."""
+        return {}
+
     def waiting_for_approval(self) -> AbstractContextManager[object]:
         """Entered while an `Approver` decides."""
         return nullcontext()
@@ -91,6 +100,7 @@ class ToolContext:
     run: RunInfo = NO_RUN
     tools: Mapping[str, "ManagedTool"] = field(default_factory=dict, repr=False)  # all that may run
     host: CallHost = field(default_factory=CallHost, repr=False)
+    preview: str | None = None  # what was approved, so that the tool can refuse if it is stale
 
     @property
     def principal(self) -> Principal | None:
