@@ -9,12 +9,9 @@ from typing import Any, get_args
 
 import click
 
-from mainspring import ToolCallListener
 from mainspring.core.messages import FailureReason
-from mainspring_starters.agent.agents import Agents
 from mainspring_starters.audit.following import follow
 from mainspring_starters.audit.formats import FORMATS, Format
-from mainspring_starters.audit.listener import AuditListener
 from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.audit.starter import AuditStarter
@@ -55,8 +52,7 @@ def command(
     where = AuditFilter(**conditions)
 
     async def show() -> None:
-        unused = {Agents: Agents(), AuditListener: ToolCallListener()}
-        async with launcher.create(AuditStarter, beans=unused) as app:
+        async with launcher.create(AuditStarter, only=[AuditLog]) as app:
             log = app.get(AuditLog)
             if following:
                 records = follow(log, where, backlog=BACKLOG if limit is None else limit)

@@ -11,9 +11,8 @@ from mcp.server.stdio import stdio_server
 
 from mainspring import ConfigurationError, Principal
 from mainspring.agent.catalog import ToolCatalog
-from mainspring_starters.agent.agents import Agents
 from mainspring_starters.cli.application import Launcher, application_options
-from mainspring_starters.mcp.serving import tool_server
+from mainspring_starters.mcp.serving import NEEDED_BEANS, tool_server
 from mainspring_starters.mcp.starter import McpStarter
 
 
@@ -31,7 +30,7 @@ async def _serve(launcher: Launcher, principal: Principal) -> None:
     config = launcher.options["config"] | {"mcp": {"enabled": False}}
     protocol = sys.stdout
     with redirect_stdout(sys.stderr):
-        async with launcher.create(McpStarter, config=config, beans={Agents: Agents()}) as app:
+        async with launcher.create(McpStarter, config=config, only=NEEDED_BEANS) as app:
             if not app.get(ToolCatalog).own:
                 raise ConfigurationError(
                     "The application has no tools to serve. Name it with --app, or its folder "

@@ -36,6 +36,7 @@ from mainspring.tools.tool import CallHost
 from mainspring_starters.agent.starter import AgentStarter
 
 AGENT = "mcp"  # in events and audit records
+NEEDED_BEANS = [ToolCatalog, ToolExecutor, Listeners]  # and so no provider, nor its key
 MAX_CONCURRENT_CALLS = 64
 UNAPPROVED = f"Error: The call needs approval, which cannot be given over MCP. {NOT_RUN}"
 

@@ -1,0 +1,1 @@
+"""OpenTelemetry spans and metrics, named by its conventions for generative AI."""
