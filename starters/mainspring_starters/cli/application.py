@@ -3,8 +3,8 @@
 import functools
 import logging
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,13 @@ class Launcher:
         missing = [starter for starter in starters if not issubclass(self.kind, starter)]
         bases = [*missing] if self.kind is AgentStarter else [self.kind, *missing]
         kind = type(self.kind.__name__, tuple(bases), {}) if missing else self.kind
-        app = kind(**self.options | options)
+        app: AgentStarter = kind(**self.options | options)
         self.configs.append(app.config)
         return app
+
+    def with_setting(self, path: Sequence[str], value: Any) -> "Launcher":
+        config = _assigned(self.options["config"], path, value)
+        return replace(self, options=self.options | {"config": config})
 
 
 def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,11 +90,13 @@ def _nested(assignments: tuple[str, ...]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise click.BadParameter("write it as KEY=VALUE.", param_hint="--set")
-        *parents, last = key.split(".")
-        section = config
-        for parent in parents:
-            section = section.setdefault(parent, {})
-            if not isinstance(section, dict):
-                raise click.BadParameter(f"{parent} already has a value.", param_hint="--set")
-        section[last] = from_variable(value)
+        config = _assigned(config, key.split("."), from_variable(value))
     return config
+
+
+def _assigned(config: Any, path: Sequence[str], value: Any) -> Any:
+    """A copy of `config` with `value` at `path`."""
+    if not path:
+        return value
+    section = config if isinstance(config, dict) else {}
+    return section | {path[0]: _assigned(section.get(path[0]), path[1:], value)}

@@ -1,5 +1,6 @@
 """`mainspring check`."""
 
+import os
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -39,7 +40,7 @@ def _beans(app: AgentStarter) -> Rows:
 
 def _settings(app: AgentStarter) -> Rows:
     for key, value, origin in app.config.describe():
-        yield key, one_line(str(value), 50), origin
+        yield key, one_line(str(value), 50), origin.removeprefix(f"{app.config.directory}{os.sep}")
 
 
 def _providers(app: AgentStarter) -> Rows:

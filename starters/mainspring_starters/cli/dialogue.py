@@ -117,14 +117,15 @@ class Dialogue:
     def pause_notice(self, result: RunResult) -> str:
         calls = ", ".join(map(describe, result.pending))
         if self.durable:
-            remedy = f"Decide with `mainspring runs approve {result.run_id}`, or `deny`."
+            remedy = f"Run `mainspring runs approve {result.run_id}` or `deny` on this application."
         else:
             remedy = "It ends with this process: SqlStarter would keep it for `mainspring runs`."
         return f"The run waits for approval of {calls}. {remedy}"
 
     async def _begin(self, question: str, transcript: Transcript) -> None:
         # A queue for each turn, so that nothing left by a cancelled one reaches the next.
-        self._inbox.queue = queue = SimpleQueue()
+        self._inbox.queue = SimpleQueue()
+        queue = self._inbox.queue
         self._turns = [asyncio.create_task(self._follow(question, transcript))]
         self._turns[0].add_done_callback(lambda _: queue.put(None))
 
