@@ -1,0 +1,1 @@
+"""`CodingStarter`: file tools that are confined to one folder."""
