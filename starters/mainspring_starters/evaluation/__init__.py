@@ -1,0 +1,1 @@
+"""`mainspring eval`: scoring providers and dialects on a file of questions."""
