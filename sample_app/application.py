@@ -6,14 +6,16 @@ from collections.abc import AsyncIterator, Iterator
 import aiohttp
 
 from mainspring import bean
-from mainspring_starters import LocalStarter
+from mainspring_starters import AuditStarter, LocalStarter, SqlStarter
 from sample_app.database import Database
 from sample_app.orders import OrderTools
 from sample_app.products import search_products
 from sample_app.weather import WeatherSettings, WeatherTools
 
 
-class Shop(LocalStarter):
+class Shop(LocalStarter, AuditStarter, SqlStarter):
+    """Conversations, paused runs and the audit trail are kept in SQLite, across restarts."""
+
     tools = [OrderTools, search_products, WeatherTools]  # application.yml adds one more
 
     @bean(scope="call")

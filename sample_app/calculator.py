@@ -48,7 +48,10 @@ def _evaluate(node: ast.AST, source: str) -> Decimal:
             # From the text, since a float has already lost digits.
             return +Decimal(ast.get_source_segment(source, node) or "")
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-            return _OPERATORS[type(op)](_evaluate(left, source), _evaluate(right, source))
+            result = _OPERATORS[type(op)](_evaluate(left, source), _evaluate(right, source))
+            if result.is_infinite():  # zero to a negative power, which decimal does not trap
+                raise ZeroDivisionError
+            return result
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](_evaluate(operand, source))
     raise ValueError("not arithmetic")
