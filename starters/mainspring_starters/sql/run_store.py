@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
@@ -14,14 +13,14 @@ from mainspring.core.runs import RunStatus
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import MESSAGE, message_rows
-from mainspring_starters.sql.schema import run_messages, runs
+from mainspring_starters.sql.schema import jobs, run_messages, runs
 
 _STATE = Codec(RunState)
 
 _is_it = runs.c.id == bindparam("key")
 _STATES = select(runs.c.id, runs.c.epoch, runs.c.length, runs.c.state)
 _LOAD = _STATES.where(_is_it)
-_HOLD = select(runs.c.epoch, runs.c.length).where(_is_it).with_for_update()
+_HOLD = select(runs.c.epoch, runs.c.created_at, runs.c.length).where(_is_it).with_for_update()
 _CREATE = runs.insert()
 _UPDATE = runs.update().where(_is_it)
 _CLAIM = _UPDATE.values(epoch=runs.c.epoch + 1)
@@ -82,7 +81,8 @@ def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:
     """Also deletes the runs that they started."""
     family = select(runs.c.id).where(which).cte(recursive=True, nesting=True)
     family = family.union(select(runs.c.id).where(runs.c.parent_id == family.c.id))
-    connection.execute(run_messages.delete().where(run_messages.c.run_id.in_(select(family))))
+    for table in (jobs, run_messages):
+        connection.execute(table.delete().where(table.c.run_id.in_(select(family))))
     connection.execute(runs.delete().where(runs.c.id.in_(select(family))))
 
 
@@ -97,7 +97,8 @@ def _save(connection: Connection, state: RunState) -> None:
     stored = connection.execute(_HOLD, {"key": run_id}).first()
     if stored is None:
         connection.execute(_CREATE, changing | _identity(state))
-    elif stored.epoch == state.epoch:
+    # A job that reached two workers can begin twice, both times at epoch 0. The first save wins.
+    elif (stored.epoch, stored.created_at) == (state.epoch, state.created_at):
         connection.execute(_UPDATE, changing | {"key": run_id})
     else:
         raise superseded(run_id)
@@ -121,7 +122,7 @@ def _load(connection: Connection, run_id: str) -> RunState | None:
     return _state(connection, row) if row else None
 
 
-def _state(connection: Connection, row: Row[Any]) -> RunState:
+def _state(connection: Connection, row: Row[str, int, int, str]) -> RunState:
     bodies = connection.scalars(_BODIES, {"key": row.id, "length": row.length})
     messages = [MESSAGE.decode(body) for body in bodies]
     return replace(_STATE.decode(row.state), messages=messages, epoch=row.epoch)

@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Dialect,
     Double,
+    ForeignKey,
     Index,
     Integer,
     MetaData,
@@ -97,16 +99,39 @@ run_messages = Table(
     Column("body", Text, nullable=False),
 )
 
+# TemporalStarter's requests to advance a run, and their events. Rows last minutes past their job.
+jobs = Table(
+    "mainspring_jobs",
+    metadata,
+    Column("id", AnyText, primary_key=True),
+    Column("run_id", AnyText, nullable=False, index=True),
+    Column("request", Text),  # until it has an outcome
+    Column("outcome", Text),
+    Column("attempt", Integer, nullable=False, default=0),  # only the latest may write
+    Column("pulse", Integer, nullable=False, default=0),  # rises while a worker has it
+    Column("cancelled", Boolean, nullable=False, default=False),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+job_events = Table(
+    "mainspring_job_events",
+    metadata,
+    Column("job_id", ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("pulse", Integer, primary_key=True, autoincrement=False),
+    Column("events", Text, nullable=False),  # JSON Lines
+)
+
 # Only ever appended to: neither deletion nor retention touches it.
 audit = Table(
     "mainspring_audit",
     metadata,
     Column("id", Serial, primary_key=True),
     Column("time", Double, nullable=False, index=True),
-    Column("call_id", AnyText),
+    Column("call_id", AnyText, index=True),
     Column("run_id", AnyText, index=True),
-    Column("conversation_id", AnyText),
-    Column("principal", AnyText),
+    Column("conversation_id", AnyText, index=True),
+    Column("principal", AnyText, index=True),
     Column("agent", AnyText),
     Column("tool", AnyText),
     Column("outcome", AnyText),

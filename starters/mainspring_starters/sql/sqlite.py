@@ -79,6 +79,7 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
     # With less than FULL, a power cut could undo the record that a tool has begun.
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA foreign_keys = ON")
 
 
 def _is_busy(error: BaseException) -> bool:

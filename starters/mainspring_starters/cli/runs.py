@@ -1,0 +1,187 @@
+"""`mainspring runs`: see stored runs, and decide what they wait for."""
+
+import getpass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import get_args
+
+import click
+
+from mainspring import (
+    ChatClient,
+    ConfigurationError,
+    Decision,
+    Principal,
+    RunConflictError,
+    RunState,
+    RunStore,
+)
+from mainspring.agent.in_process import InProcessRunStore
+from mainspring.agent.job import Runtime
+from mainspring.agent.stores import no_such_run
+from mainspring.core.runs import RunStatus
+from mainspring.testing import ScriptedModel
+from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.cli.run_report import HEADINGS, Line, RunReport
+from mainspring_starters.cli.terminal import columns, printable
+
+_run_id = click.argument("run_id")
+_call_ids = click.argument("call_ids", nargs=-1)
+_by = click.option("--by", metavar="NAME", help="Who decides. By default, your login name.")
+_reason = click.option("--reason", "-r", help="Why. The model sees the reason for a denial.")
+
+
+@click.group("runs")
+def command() -> None:
+    """List, show, approve and deny runs."""
+
+
+@command.command("list")
+@click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(RunStatus)))
+@click.option("--conversation", help="Only this conversation's.")
+@click.option("--principal", help="Only this principal's.")
+@click.option("--limit", "-n", type=click.IntRange(1, 100_000), default=20, show_default=True)
+@application_options
+def list_runs(
+    launcher: Launcher,
+    statuses: tuple[RunStatus, ...],
+    conversation: str | None,
+    principal: str | None,
+    limit: int,
+) -> None:
+    """List runs, the newest first."""
+    with _opened(launcher, with_model=False) as app:
+        found = app.get(RunStore).find(
+            statuses=statuses or None,
+            conversation_id=conversation,
+            of=None if principal is None else Principal(principal),
+            limit=limit,
+        )
+        reports = [RunReport(app.get(Runtime), state) for state in app.wait_for(found)]
+        rows = [app.wait_for(report.summary()) for report in reports]
+    click.echo(columns([[*map(str.upper, HEADINGS)], *rows]) if rows else "No runs.")
+
+
+@command.command()
+@_run_id
+@application_options
+def show(launcher: Launcher, run_id: str) -> None:
+    """Show a run's messages, and the calls that it waits for."""
+    with _opened(launcher, with_model=False) as app:
+        report = _report(app, run_id)
+        _echo(zip(HEADINGS[:-1], app.wait_for(report.summary()), strict=False))
+        click.echo()
+        _echo([*report.transcript(), *report.waiting()])
+
+
+@command.command()
+@_run_id
+@_call_ids
+@_by
+@_reason
+@click.option("--yes", "-y", is_flag=True, help="Approve every waiting call without asking.")
+@application_options
+def approve(
+    launcher: Launcher,
+    run_id: str,
+    call_ids: tuple[str, ...],
+    by: str | None,
+    reason: str | None,
+    yes: bool,
+) -> None:
+    """Approve the calls named, or else all that wait, and let the run go on."""
+    with _opened(launcher) as app:
+        if not call_ids:
+            report = _report(app, run_id)
+            call_ids = _waiting(report.state)
+            _echo(report.waiting())
+            if not yes:
+                click.confirm("Approve?", abort=True)
+        _resume(app, run_id, dict.fromkeys(call_ids, Decision(True, reason, _decider(by))))
+
+
+@command.command()
+@_run_id
+@_call_ids
+@_by
+@_reason
+@application_options
+def deny(
+    launcher: Launcher, run_id: str, call_ids: tuple[str, ...], by: str | None, reason: str | None
+) -> None:
+    """Deny the calls named, or else all that wait, and let the run go on."""
+    with _opened(launcher) as app:
+        call_ids = call_ids or _waiting(_load(app, run_id))
+        _resume(app, run_id, dict.fromkeys(call_ids, Decision(False, reason, _decider(by))))
+
+
+@command.command("continue")
+@_run_id
+@application_options
+def continue_run(launcher: Launcher, run_id: str) -> None:
+    """Continue a crashed run. A call that had begun is not run again."""
+    with _opened(launcher) as app:
+        _resume(app, run_id, {})
+
+
+@command.command()
+@_run_id
+@application_options
+def cancel(launcher: Launcher, run_id: str) -> None:
+    """End a run without running anything more."""
+    with _opened(launcher, with_model=False) as app:
+        app.wait_for(app.agent.cancel(run_id))
+        _echo([("status", _load(app, run_id).status)])
+
+
+@contextmanager
+def _opened(launcher: Launcher, *, with_model: bool = True) -> Iterator[AgentStarter]:
+    """Without a model, the application opens without any provider's key."""
+    beans = {} if with_model else {ChatClient: ScriptedModel()}
+    if launcher.kind is AgentStarter:
+        from mainspring_starters import SqlStarter
+
+        application = launcher.create(SqlStarter, beans=beans)
+    else:
+        application = launcher.create(beans=beans)
+    with application as app:
+        if isinstance(app.get(RunStore), InProcessRunStore):
+            name = launcher.kind.__name__
+            raise ConfigurationError(f"{name}'s runs end with its process. Add SqlStarter to it.")
+        yield app
+
+
+def _load(app: AgentStarter, run_id: str) -> RunState:
+    if state := app.wait_for(app.get(RunStore).load(run_id)):
+        return state
+    raise no_such_run(run_id)
+
+
+def _waiting(state: RunState) -> tuple[str, ...]:
+    if not state.pending:
+        raise RunConflictError(f"Run {state.info.run_id} is {state.status}, and waits for nobody.")
+    return tuple(call.id for call in state.pending)
+
+
+def _decider(name: str | None) -> Principal:
+    try:
+        return Principal(name or getpass.getuser())
+    except (KeyError, OSError):
+        raise click.UsageError("You have no login name. Say who decides with --by.") from None
+
+
+def _resume(app: AgentStarter, run_id: str, decisions: dict[str, Decision]) -> None:
+    agent = app.agents[_load(app, run_id).info.agent]
+    app.wait_for(agent.resume(run_id, decisions))
+    _echo(_report(app, run_id).outcome())
+
+
+def _report(app: AgentStarter, run_id: str) -> RunReport:
+    return RunReport(app.get(Runtime), _load(app, run_id))
+
+
+def _echo(lines: Iterable[Line]) -> None:
+    """Only a label stands at the margin, so no text can pass for a line of ours."""
+    for label, text in lines:
+        click.echo(f"{label:<14}" + printable(text).replace("\n", f"\n{'|':>13} "))
