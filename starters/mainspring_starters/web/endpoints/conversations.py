@@ -1,0 +1,50 @@
+"""The caller's conversations. Someone else's is not found."""
+
+from mainspring import Conversation, NotFoundError, Principal
+from mainspring.agent.state import UNFINISHED
+from mainspring_starters.web.endpoints.inputs import Limit
+from mainspring_starters.web.service import Caller, Served, Service
+from mainspring_starters.web.views import (
+    ConversationSummary,
+    MessageView,
+    RunView,
+    message_views,
+    run_view,
+)
+
+
+class ConversationView(ConversationSummary):
+    messages: list[MessageView]
+    unfinished: RunView | None  # its messages join the others when it ends
+
+
+async def list_conversations(
+    service: Served, caller: Caller, limit: Limit = 100
+) -> list[ConversationSummary]:
+    """The most recently used first."""
+    found = await service.memory.conversations(of=caller, limit=limit)
+    return [ConversationSummary.of(conversation, service) for conversation in found]
+
+
+async def get_conversation(id: str, service: Served, caller: Caller) -> ConversationView:
+    """Its messages, and the run that is in progress or paused, if any."""
+    summary = ConversationSummary.of(await _own(id, service, caller), service)
+    found = await service.runs.find(statuses=UNFINISHED, conversation_id=id, limit=1)
+    return ConversationView(
+        **dict(summary),
+        messages=message_views(await service.memory.messages(id), service),
+        unfinished=await run_view(found[0].info, found[0].result(), service) if found else None,
+    )
+
+
+async def delete_conversation(id: str, service: Served, caller: Caller) -> None:
+    """Delete its messages and runs, after the run in progress, if any."""
+    await _own(id, service, caller)
+    await service.any_agent.delete_conversation(id)
+
+
+async def _own(id: str, service: Service, caller: Principal) -> Conversation:
+    conversation = await service.memory.get(id) if id.isprintable() else None
+    if conversation is None or conversation.owner != caller.id:
+        raise NotFoundError("You have no conversation with this id.")
+    return conversation

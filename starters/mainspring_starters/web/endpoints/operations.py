@@ -1,0 +1,126 @@
+"""What an operator asks: is it up, what is it made of, and what has it done."""
+
+import asyncio
+from typing import Any, Literal
+
+from fastapi import HTTPException
+from pydantic import AwareDatetime, BaseModel
+
+from mainspring import NotFoundError, StoreError
+from mainspring.context.container import BeanInfo
+from mainspring.tools.managed import ManagedTool
+from mainspring_starters.audit import AuditFilter, AuditRecord
+from mainspring_starters.audit.record import AuditOutcome
+from mainspring_starters.web.endpoints.inputs import Limit, Name
+from mainspring_starters.web.service import Caller, Served, Service
+
+READY_TIMEOUT = 2.0
+
+
+class Status(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Me(BaseModel):
+    id: str
+    roles: list[str]
+    application: str
+    agents: list[str]
+
+
+class ToolView(BaseModel):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    read_only: bool
+    approval: Literal["never", "sometimes", "always"]
+    roles: list[str]
+    agents: list[str]
+
+
+class Setting(BaseModel):
+    key: str
+    value: bool | int | float | str | None
+    origin: str
+
+
+async def health() -> Status:
+    """The process is serving."""
+    return Status()
+
+
+async def ready(service: Served) -> Status:
+    """It takes new runs, and its store answers. No model is called."""
+    service.admission.check_open()
+    try:
+        async with asyncio.timeout(READY_TIMEOUT):
+            await service.runs.load("run_readiness")
+    except (TimeoutError, StoreError):  # anyone may ask, so the cause is not given
+        raise HTTPException(503, "The run store does not answer.") from None
+    return Status()
+
+
+async def me(service: Served, caller: Caller) -> Me:
+    """Who the caller is, and which agents there are."""
+    roles, agents = list(caller.roles), list(service.agents)
+    return Me(id=caller.id, roles=roles, application=service.name, agents=agents)
+
+
+async def list_beans(service: Served) -> list[BeanInfo]:
+    """Each bean after those that it needs."""
+    return service.describe_beans()
+
+
+async def list_tools(service: Served) -> list[ToolView]:
+    """Every tool that an agent has."""
+    tools = {t.name: t for agent in service.agents.values() for t in agent.toolbox().tools.values()}
+    return [_tool_view(tool, service) for tool in tools.values()]
+
+
+async def list_settings(service: Served) -> list[Setting]:
+    """The settings that were given, and where, with secrets masked."""
+    return [
+        Setting(key=key, value=service.redactor.data(value), origin=origin)
+        for key, value, origin in service.config.describe()
+    ]
+
+
+async def list_audit(
+    service: Served,
+    tool: Name = None,
+    outcome: AuditOutcome | None = None,
+    principal: Name = None,
+    agent: Name = None,
+    run_id: Name = None,
+    conversation: Name = None,
+    since: AwareDatetime | None = None,
+    before: AwareDatetime | None = None,
+    limit: Limit = 100,
+) -> list[AuditRecord]:
+    """Everyone's tool calls, the newest first."""
+    if service.audit is None:
+        raise NotFoundError("There is no audit trail. Add AuditStarter to the application.")
+    where = AuditFilter(
+        tool=tool,
+        outcome=outcome,
+        principal=principal,
+        agent=agent,
+        run_id=run_id,
+        conversation_id=conversation,
+        since=since,
+        before=before,
+    )
+    return await service.audit.query(where, limit=limit)
+
+
+def _tool_view(tool: ManagedTool, service: Service) -> ToolView:
+    rule = tool.options.approval
+    return ToolView(
+        name=tool.name,
+        description=service.redactor.text(tool.spec.description),
+        parameters=service.redactor.data(tool.spec.parameters),
+        read_only=tool.read_only,
+        approval="sometimes" if callable(rule) else "always" if rule else "never",
+        roles=sorted(tool.roles),
+        agents=[name for name, a in service.agents.items() if tool.name in a.toolbox().tools],
+    )

@@ -1,0 +1,98 @@
+"""The caller's runs, and for an approver the calls that anyone's runs wait on."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import Field
+
+from mainspring import Decision, NotFoundError, Principal, RunConflictError, RunState
+from mainspring.core.runs import RunStatus
+from mainspring_starters.web.endpoints.ask import as_json
+from mainspring_starters.web.endpoints.inputs import Body, Limit, Name, accepts
+from mainspring_starters.web.events import relay
+from mainspring_starters.web.service import Caller, Served, Service
+from mainspring_starters.web.views import RunSummary, RunView, for_approver, run_view
+from mainspring_starters.web.working import EVENT_STREAM, EventWriter, Working
+
+
+class Verdict(Body):
+    approved: bool
+    reason: str | None = Field(None, max_length=2000, description="The model sees it.")
+
+
+class Decisions(Body):
+    decisions: dict[str, bool | Verdict] = Field(min_length=1, description="By call id.")
+
+
+async def list_runs(
+    service: Served,
+    caller: Caller,
+    status: Annotated[list[RunStatus] | None, Query()] = None,
+    conversation: Name = None,
+    limit: Limit = 100,
+) -> list[RunSummary]:
+    """The newest first."""
+    found = await service.runs.find(
+        statuses=status, conversation_id=conversation, of=caller, limit=limit
+    )
+    return [RunSummary.of(state) for state in found]
+
+
+async def get_run(run_id: str, service: Served, caller: Caller) -> RunView:
+    """The run as it was last saved."""
+    state = await _stored(run_id, service, of=caller)
+    return await run_view(state.info, state.result(), service)
+
+
+async def cancel_run(run_id: str, service: Served, caller: Caller) -> RunView:
+    """End a paused or crashed run. One that is running ends with its connection."""
+    await _stored(run_id, service, of=caller)
+    await service.any_agent.cancel(run_id)
+    return await get_run(run_id, service, caller)
+
+
+async def list_approvals(service: Served, limit: Limit = 100) -> list[RunSummary]:
+    """Everyone's paused runs, the newest first, with the calls that wait."""
+    return [RunSummary.of(s) for s in await service.runs.find(statuses=["paused"], limit=limit)]
+
+
+async def decide(
+    run_id: str, body: Decisions, request: Request, service: Served, caller: Caller
+) -> Response:
+    """Approve or deny pending calls. The run goes on even if this connection drops.
+
+    Only the run's owner gets its text, messages and events.
+    """
+    state = await _stored(run_id, service, of=None)
+    if state.status != "paused":
+        raise RunConflictError(f"Run {run_id} is {state.status}, and waits for no decision.")
+    decisions = {call_id: _decision(given, service) for call_id, given in body.decisions.items()}
+    agent, is_owner = service.any_agent, state.info.owner == caller.id
+
+    async def work(writer: EventWriter) -> Response | None:
+        streamed = accepts(request, EVENT_STREAM)
+        if streamed and is_owner:
+            await relay(agent.stream_resume(run_id, decisions, by=caller), writer, service)
+            return None
+        result = await agent.resume(run_id, decisions, by=caller)
+        run = await run_view(state.info, result, service)
+        run = run if is_owner else for_approver(run, decisions)
+        if not streamed:
+            return as_json(run)
+        await writer.event({"type": "run_finished", "result": run}, "run_finished")
+        return None
+
+    return Working(service, work, outlives_client=True)
+
+
+def _decision(given: bool | Verdict, service: Service) -> Decision:
+    if isinstance(given, bool):
+        return Decision(given)
+    return Decision(given.approved, given.reason and service.redactor.text(given.reason))
+
+
+async def _stored(run_id: str, service: Service, *, of: Principal | None) -> RunState:
+    state = await service.runs.load(run_id) if run_id.isprintable() else None
+    if state is None or (of and state.info.owner != of.id):
+        raise NotFoundError("You have no run with this id.")
+    return state

@@ -1,0 +1,99 @@
+"""A run's events on the wire. Only the fields named here leave the process."""
+
+from contextlib import aclosing
+from typing import Any
+
+from mainspring import (
+    Event,
+    ReasoningDelta,
+    RunFinished,
+    RunStarted,
+    TextDelta,
+    TextReset,
+    ToolAnnounced,
+    ToolCall,
+    ToolEvent,
+    ToolFailed,
+    ToolPaused,
+    ToolStarted,
+    ToolSucceeded,
+    TurnFinished,
+    TurnStarted,
+)
+from mainspring.agent.streaming import EventStream
+from mainspring_starters.web.service import Service
+from mainspring_starters.web.views import CallView, Mask, run_view
+from mainspring_starters.web.working import EventWriter
+
+# Each event's name, and the attributes that are sent as they are.
+_WIRE: dict[type[Event], tuple[str, tuple[str, ...]]] = {
+    RunStarted: ("run_started", ("run_id", "resumed")),
+    TurnStarted: ("turn_started", ("step",)),
+    ReasoningDelta: ("reasoning_delta", ()),
+    TextDelta: ("text_delta", ()),
+    TextReset: ("text_reset", ()),
+    ToolAnnounced: ("tool_announced", ("run_id",)),
+    ToolPaused: ("tool_paused", ("run_id",)),
+    ToolStarted: ("tool_started", ("run_id",)),
+    ToolSucceeded: ("tool_succeeded", ("run_id", "result", "duration")),
+    ToolFailed: ("tool_failed", ("run_id", "reason", "message", "duration", "outcome_unknown")),
+    RunFinished: ("run_finished", ()),
+}
+EVENT_NAMES = [*(name for name, _ in _WIRE.values()), "error"]
+
+
+async def relay(stream: EventStream, writer: EventWriter, service: Service) -> None:
+    encoder = _Encoder(writer, service)
+    async with aclosing(stream):
+        async for event in stream:
+            await encoder.send(event)
+
+
+class _Encoder:
+    def __init__(self, writer: EventWriter, service: Service) -> None:
+        self._writer, self._service = writer, service
+        self._redactor = service.redactor
+        # The end of a delta waits for the next one if a secret could begin there.
+        self._held: dict[type[Event], str] = {ReasoningDelta: "", TextDelta: ""}
+
+    async def send(self, event: Event) -> None:
+        if isinstance(event, TextDelta | ReasoningDelta):
+            return await self._send_text(type(event), event.text)
+        if isinstance(event, TurnStarted):
+            self._learn([call for m in event.request.messages for call in m.tool_calls])
+        if isinstance(event, TurnFinished | TextReset):
+            await self._flush()
+        if type(event) in _WIRE:
+            await self._write(type(event), await self._fields(event))
+        return None
+
+    def _learn(self, calls: list[ToolCall]) -> None:
+        """The model may repeat a secret argument that it has passed."""
+        self._redactor = Mask(self._service, calls).redactor
+
+    async def _send_text(self, kind: type[Event], text: str) -> None:
+        text = self._redactor.text(self._held[kind] + text)
+        cut = len(text) - self._redactor.undecided(text)
+        self._held[kind] = text[cut:]
+        if cut:
+            await self._write(kind, {"text": text[:cut]})
+
+    async def _flush(self) -> None:
+        for kind, text in self._held.items():
+            if text:
+                self._held[kind] = ""
+                await self._write(kind, {"text": text})
+
+    async def _fields(self, event: Event) -> dict[str, Any]:
+        fields = {name: getattr(event, name) for name in _WIRE[type(event)][1]}
+        for name in fields.keys() & {"result", "message"}:
+            fields[name] = self._redactor.text(fields[name])
+        if isinstance(event, ToolEvent):
+            fields["call"] = CallView.of(event.call)
+        elif isinstance(event, RunFinished):
+            fields["result"] = await run_view(event.run, event.result, self._service)
+        return fields
+
+    async def _write(self, kind: type[Event], fields: dict[str, Any]) -> None:
+        name = _WIRE[kind][0]
+        await self._writer.event({"type": name, **fields}, name)

@@ -1,0 +1,96 @@
+"""One turn for a client, asked again until the reply is one that it can act on."""
+
+from dataclasses import replace
+
+from mainspring import (
+    ChatClient,
+    ChatRequest,
+    ChatResponse,
+    InputError,
+    Message,
+    OnDelta,
+    OutputError,
+    TextReset,
+    ToolCall,
+    Usage,
+)
+from mainspring.core.errors import suggest
+from mainspring.core.schema import Schema
+from mainspring.tools.arguments import InvalidArguments, SchemaCheck
+from mainspring.tools.executor import NOT_RUN
+
+MAX_CORRECTIONS = 2
+
+
+class Turn:
+    def __init__(self, request: ChatRequest) -> None:
+        self._request = request
+        checks = {t.name: _check_of(t.parameters, f"tools: {t.name}") for t in request.tools}
+        if request.output_schema:
+            _check_of(request.output_schema, "response_format")
+        self._checks = {} if request.tool_choice == "none" else checks
+
+    async def take(self, client: ChatClient, on_delta: OnDelta | None = None) -> ChatResponse:
+        """The usage counts every try."""
+        request, usage = self._request, Usage()
+        for _ in range(1 + MAX_CORRECTIONS):
+            response = await client.call(request, on_delta)
+            usage += response.usage
+            cut_off = response.finish_reason == "length"
+            calls = () if cut_off else tuple(map(self._vetted, response.message.tool_calls))
+            problem = None if cut_off else self._problem(response.message.content, calls)
+            if problem is None:
+                message = replace(response.message, tool_calls=calls)
+                return replace(response, message=message, usage=usage)
+            feedback = _feedback(response.message, calls, problem)
+            request = replace(request, messages=[*request.messages, *feedback])
+            if on_delta:
+                await on_delta(TextReset())
+        tries = 1 + MAX_CORRECTIONS
+        raise OutputError(f"The model gave no usable reply in {tries} tries. {problem}")
+
+    def _vetted(self, call: ToolCall) -> ToolCall:
+        if call.error:
+            return call
+        if call.name not in self._checks:
+            hint = suggest(call.name, self._checks)
+            return replace(call, error=f"There is no tool named '{call.name[:80]}'. {hint}")
+        try:
+            return replace(call, arguments=self._checks[call.name].checked(call.arguments))
+        except InvalidArguments as invalid:
+            return replace(call, error=f"Invalid arguments for {call.name}: {invalid}.")
+
+    def _problem(self, text: str, calls: tuple[ToolCall, ...]) -> str | None:
+        if calls:
+            return next((call.error for call in calls if call.error), None)
+        if self._request.tool_choice == "required":
+            return "The reply must be a tool call."
+        return None if text.strip() else "The reply was empty."
+
+
+def _check_of(schema: Schema, owner: str) -> SchemaCheck:
+    try:
+        return SchemaCheck(schema)
+    except ValueError as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(f"{owner} has no usable JSON Schema: {problem}") from None
+
+
+def _feedback(reply: Message, calls: tuple[ToolCall, ...], problem: str) -> list[Message]:
+    if not calls:
+        said = [reply] if reply.content.strip() else []
+        return [*said, Message("user", f"{problem} Answer again.", outcome="invalid")]
+    # The client gets a turn's calls together or not at all.
+    told = (call.error or "Another call of this reply was invalid." for call in calls)
+    return [
+        reply,
+        *(
+            Message(
+                "tool",
+                f"Error: {why} {NOT_RUN} Write the whole call again.",
+                tool_call_id=call.id,
+                outcome="invalid",
+            )
+            for call, why in zip(calls, told, strict=True)
+        ),
+    ]

@@ -1,0 +1,60 @@
+"""What the endpoints work with, and for whom."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from mainspring import Agent, ChatMemory, Config, Principal, Redactor, RunStore
+from mainspring.context.container import BeanInfo
+from mainspring.tools.managed import ManagedTool
+from mainspring_starters.agent.agents import Agents
+from mainspring_starters.audit import AuditLog
+from mainspring_starters.web.access import Access
+from mainspring_starters.web.admission import Admission
+from mainspring_starters.web.contracts import HttpMiddleware
+from mainspring_starters.web.gateway.models import Models
+from mainspring_starters.web.settings import WebSettings
+
+SERVICE_KEY, CALLER_KEY = "mainspring.service", "mainspring.caller"  # in a request's scope
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Service:
+    name: str
+    settings: WebSettings
+    config: Config
+    access: Access
+    admission: Admission
+    middleware: Sequence[HttpMiddleware]
+    agents: Agents
+    models: Models
+    memory: ChatMemory
+    runs: RunStore
+    audit: AuditLog | None
+    redactor: Redactor
+    describe_beans: Callable[[], list[BeanInfo]]
+
+    @property
+    def any_agent(self) -> Agent:
+        """Every agent can resume, cancel and delete what another began."""
+        return next(iter(self.agents.values()))
+
+    def tool(self, name: str) -> ManagedTool | None:
+        found = (agent.toolbox().tools.get(name) for agent in self.agents.values())
+        return next(filter(None, found), None)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.scope[SERVICE_KEY]
+    return service
+
+
+async def _caller(request: Request) -> Principal:
+    caller: Principal = request.scope[CALLER_KEY]
+    return caller
+
+
+Served = Annotated[Service, Depends(_service)]
+Caller = Annotated[Principal, Depends(_caller)]

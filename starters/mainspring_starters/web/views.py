@@ -1,0 +1,147 @@
+"""Runs and history as the API shows them. Stored text is not masked, so all of it passes here."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from mainspring import Conversation, Message, RunInfo, RunResult, RunState, ToolCall, Usage
+from mainspring.core.messages import Outcome, Role
+from mainspring.core.runs import RunStatus
+from mainspring.tools.managed import masked_call
+from mainspring_starters.web.service import Service
+
+
+class CallView(BaseModel):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    outcome: Outcome | None = None
+
+    @classmethod
+    def of(cls, masked: ToolCall, outcome: Outcome | None = None) -> Self:
+        return cls(id=masked.id, name=masked.name, arguments=masked.arguments, outcome=outcome)
+
+
+class PendingCall(BaseModel):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    preview: str | None  # what the tool says that it would do, such as a diff
+
+
+class MessageView(BaseModel):
+    role: Role
+    content: str
+    tool_calls: list[CallView]
+    tool_call_id: str | None
+    outcome: Outcome | None
+
+
+class RunView(BaseModel):
+    run_id: str
+    agent: str
+    conversation: str | None
+    status: RunStatus
+    text: str
+    messages: list[MessageView]
+    tool_calls: list[CallView]
+    pending: list[PendingCall]
+    usage: Usage
+    steps: int
+
+
+class RunSummary(BaseModel):
+    run_id: str
+    agent: str
+    principal: str | None
+    status: RunStatus
+    created_at: datetime
+    pending: list[PendingCall]
+
+    @classmethod
+    def of(cls, state: RunState) -> Self:
+        return cls(
+            run_id=state.info.run_id,
+            agent=state.info.agent,
+            principal=state.info.owner,
+            status=state.status,
+            created_at=datetime.fromtimestamp(state.created_at, UTC),
+            pending=_pending(state.pending, state.previews),
+        )
+
+
+class ConversationSummary(BaseModel):
+    id: str
+    title: str
+    updated_at: datetime
+
+    @classmethod
+    def of(cls, conversation: Conversation, service: Service) -> Self:
+        return cls(
+            id=conversation.id,
+            title=service.redactor.text(conversation.title),
+            updated_at=datetime.fromtimestamp(conversation.updated_at, UTC),
+        )
+
+
+class Mask:
+    """Hides configured secrets and, wherever they recur, the secret arguments of some calls."""
+
+    def __init__(self, service: Service, calls: Iterable[ToolCall] = ()) -> None:
+        self._service = service
+        self.redactor = service.redactor
+        for call in calls:
+            if tool := service.tool(call.name):
+                self.redactor = tool.redactor_for(call, self.redactor)
+
+    def call(self, call: ToolCall) -> ToolCall:
+        tool = self._service.tool(call.name)
+        return tool.masked(call, self.redactor) if tool else masked_call(call, self.redactor)
+
+
+def message_views(messages: Sequence[Message], service: Service) -> list[MessageView]:
+    mask = Mask(service, (call for message in messages for call in message.tool_calls))
+    outcomes = {message.tool_call_id: message.outcome for message in messages}
+    return [
+        MessageView(
+            role=message.role,
+            content=mask.redactor.text(message.content),
+            tool_calls=[CallView.of(mask.call(c), outcomes.get(c.id)) for c in message.tool_calls],
+            tool_call_id=message.tool_call_id,
+            outcome=message.outcome,
+        )
+        for message in messages
+    ]
+
+
+async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunView:
+    state = await service.runs.load(result.run_id) if result.pending else None
+    messages = message_views(result.messages, service)
+    return RunView(
+        run_id=result.run_id,
+        agent=info.agent,
+        conversation=info.conversation_id,
+        status=result.status,
+        text=messages[-1].content if result.text else "",
+        messages=messages,
+        tool_calls=[call for message in messages for call in message.tool_calls],
+        pending=_pending(result.pending, state.previews if state else {}),
+        usage=result.usage,
+        steps=result.steps,
+    )
+
+
+def for_approver(run: RunView, decided: Collection[str]) -> RunView:
+    """Someone else's run: what came of the decisions and what still waits, and nothing said."""
+    calls = [call for call in run.tool_calls if call.id in decided]
+    hidden = {"conversation": None, "text": "", "messages": [], "tool_calls": calls}
+    return run.model_copy(update=hidden)
+
+
+def _pending(masked: Iterable[ToolCall], previews: Mapping[str, str]) -> list[PendingCall]:
+    return [
+        PendingCall(id=c.id, name=c.name, arguments=c.arguments, preview=previews.get(c.id))
+        for c in masked
+    ]
