@@ -21,6 +21,9 @@ CAPTURE_CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 class TracingStarter(AgentStarter):
     """Spans and metrics for runs, turns and tool calls, set up by OpenTelemetry's variables."""
 
+    # Listed, and so ahead of the application's listeners, which may be slow or be cancelled.
+    listeners = [RunTracer]
+
     @bean
     async def telemetry(
         self, config: Config, tracers: TracerProvider | None, meters: MeterProvider | None
