@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 
 from mainspring_starters.coding.files import BOM, TextFile, lines_of, plain
 
 CONTEXT_LINES = 3
 # Matching lines takes quadratic time, so a longer stretch is shown as replaced whole.
-MAX_MATCHED_LINES = 3000
+MAX_LINE_PAIRS = 3000**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +34,18 @@ class Change:
         )
 
     def encoded(self) -> bytes:
-        """Lines that stay keep their endings, and new ones get the file's usual ending."""
+        """A line that stays, or replaces one, keeps its ending. Others get the usual ending."""
         if self.before is None or not self.before.exact:
             return self.after.encode()
         exact = lines_of(self.before.exact.removeprefix(BOM))
         old, new = lines_of(self.before.text), lines_of(plain(self.after))
         head, tail = _common_ends(old, new)
         known, usual = dict(zip(old, exact, strict=True)), _usual_ending(exact)
-        middle = [known.get(n) or n.replace("\n", usual) for n in new[head : len(new) - tail]]
+        endings = chain(map(_ending, exact[head : len(exact) - tail]), repeat(usual))
+        middle = [
+            known.get(line) or line.replace("\n", ending or usual)
+            for line, ending in zip(new[head : len(new) - tail], endings, strict=False)
+        ]
         mark = BOM if self.before.exact.startswith(BOM) else ""
         return "".join([mark, *exact[:head], *middle, *exact[len(exact) - tail :]]).encode()
 
@@ -49,7 +53,7 @@ class Change:
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     head, tail = (max(0, count - CONTEXT_LINES) for count in _common_ends(old, new))
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if min(len(old), len(new)) > MAX_MATCHED_LINES:
+    if len(old) * len(new) > MAX_LINE_PAIRS:
         lines = _one_hunk(old, new)
     else:
         lines = islice(difflib.unified_diff(old, new, n=CONTEXT_LINES), 2, None)
@@ -77,6 +81,10 @@ def _common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     return head, tail
 
 
+def _ending(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
 def _usual_ending(lines: list[str]) -> str:
-    endings = Counter(filter(None, (line[len(line.rstrip("\r\n")) :] for line in lines)))
+    endings = Counter(filter(None, map(_ending, lines)))
     return endings.most_common(1)[0][0] if endings else "\n"

@@ -141,7 +141,7 @@ def test_what_is_not_a_small_text_file_is_refused_clearly(start, root):
         (b"a\r\nb\r\nc\r\n", b"a\r\nB\r\nC\r\n"),
         (b"\xef\xbb\xbfa\nb\nc\n", b"\xef\xbb\xbfa\nB\nC\n"),
         (b"a\rb\rc\r", b"a\rB\rC\r"),
-        (b"a\nb\r\nc\r\n", b"a\nB\r\nC\r\n"),
+        (b"a\r\nb\nc\r\n", b"a\r\nB\nC\r\n"),
     ],
 )
 def test_both_ways_of_writing_keep_line_endings_mark_and_mode(use, root, before, after):
