@@ -1,6 +1,7 @@
 """Whether a run did what its case expects."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
@@ -67,12 +68,18 @@ def _can_pair(fitting: list[set[int]]) -> bool:
 
 def _mentions(answer: str, wanted: str) -> bool:
     """As a whole number or whole words: 4 is not in 48, nor "no" in "know"."""
+    answer, wanted = _plain(answer), _plain(wanted)
     if _NUMBER.fullmatch(wanted):
         return _number(wanted) in map(_number, _NUMBER.findall(answer))
-    answer, wanted = (" ".join(text.casefold().split()) for text in (answer, wanted))
     # Only ASCII counts as a word's inside, since Chinese has no spaces.
     start, end = (r"\b" if c.isascii() and c.isalnum() else "" for c in (wanted[0], wanted[-1]))
     return bool(re.search(start + re.escape(wanted) + end, answer, re.ASCII))
+
+
+def _plain(text: str) -> str:
+    """A full-width comma parts two numbers, and must not become one that joins their digits."""
+    text = unicodedata.normalize("NFKC", text.replace("，", ", ").replace("−", "-"))
+    return " ".join(text.casefold().split())
 
 
 def _number(text: str) -> Decimal:

@@ -33,7 +33,7 @@ class ExpectedCall(Settings):
 
 class Case(Settings):
     question: Text
-    calls: Annotated[list[ExpectedCall], _OneOrMore] | None = None  # all of them, and no others
+    calls: Annotated[list[ExpectedCall] | None, _OneOrMore] = None  # these, and no others
     ordered: bool = False
     answer: Texts = []  # each is in the answer
 

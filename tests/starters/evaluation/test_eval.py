@@ -114,7 +114,13 @@ def test_calls_are_judged_as_the_tool_would_get_them(server, case, replies, righ
 
 def test_answers_are_matched_by_whole_numbers_and_words(server):
     pairs = {
-        "✓": [(24, "$24.00."), (2193, "2,193"), ("rain", "Light RAIN."), ("北京", "在北京市")],
+        "✓": [
+            (24, "$24.00."),
+            (2193, "2,193"),
+            (200, "１００，２００"),
+            ("rain", "Light RAIN."),
+            ("北京", "在北京市"),
+        ],
         "✗": [(4, "48"), (24, "24.50"), (5, "-5"), ("no", "I know"), (["a", "b"], "a")],
     }
     cases = [(verdict, *pair) for verdict, some in pairs.items() for pair in some]
