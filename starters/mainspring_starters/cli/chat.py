@@ -54,6 +54,7 @@ def _lines() -> Iterator[str]:
             _note(f"\n{HELP}")
             continue
         except EOFError:
+            click.echo(nl=interactive)
             return
         if line in ("/exit", "/quit"):
             return

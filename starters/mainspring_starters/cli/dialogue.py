@@ -112,7 +112,7 @@ class Dialogue:
             return self._turns[0].result()
         finally:
             self._app.wait_for(self._end())
-            transcript.end_line()
+            transcript.close()
 
     def pause_notice(self, result: RunResult) -> str:
         calls = ", ".join(map(describe, result.pending))

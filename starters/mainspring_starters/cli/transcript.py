@@ -14,6 +14,7 @@ from mainspring import (
     ToolCall,
     ToolError,
     ToolFailed,
+    ToolPaused,
     ToolStarted,
     ToolSucceeded,
     TurnFinished,
@@ -32,7 +33,7 @@ class Transcript:
         self._live = sys.stdout.isatty()
         self._wrote_text = False  # in this model turn
         self._mid_line = False
-        self._started: set[str] = set()
+        self._running: dict[str, str] = {}  # tools' names, by call id
 
     def show(self, event: Event) -> None:
         match event:
@@ -45,25 +46,34 @@ class Transcript:
             case TurnStarted():
                 self._wrote_text = False
             case TurnFinished():
-                self.end_line()
+                self._end_line()
             case ToolStarted(call):
-                self._started.add(call.id)
+                self._running[call.id] = call.name
                 self._note(f"→ {describe(call)}", "cyan")
+            case ToolPaused(call):
+                self._running.pop(call.id, None)
             case ToolSucceeded(call, result):
+                self._running.pop(call.id, None)
                 self._note(f"← {call.name}: {one_line(result)}")
             case ToolFailed():
                 self._failure(event)
             case RunFinished(result) if result.status == "completed" and not self._live:
                 click.echo(printable(result.text))
 
-    def end_line(self) -> None:
+    def close(self) -> None:
+        """A cancelled stream ends before the run can report on the calls in progress."""
+        self._end_line()
+        for name in self._running.values():
+            self._note(f"✗ {one_line(name)}: interrupted. It may have had its effect.", "red")
+
+    def _end_line(self) -> None:
         if self._mid_line:
             click.echo()
             self._mid_line = False
 
     def _failure(self, event: ToolFailed) -> None:
         call, error = event.call, event.error
-        name = one_line(call.name) if call.id in self._started else describe(call)
+        name = one_line(call.name) if self._running.pop(call.id, None) else describe(call)
         self._note(f"✗ {name}: {one_line(event.message, 400)}", "red")
         # An exception can quote a secret argument, whose value we were not given to mask.
         if error and not isinstance(error, ToolError) and MASK not in to_json(call.arguments):
@@ -71,7 +81,7 @@ class Transcript:
             self._note(f"  {one_line(text, 400)}", "red")
 
     def _note(self, line: str, colour: str | None = None) -> None:
-        self.end_line()
+        self._end_line()
         click.secho(line, err=True, fg=colour, dim=colour is None)
 
 

@@ -8,6 +8,7 @@ from tests.support.server import RESET, Call, Events, Http, chunk
 
 SECRET = "sk-live-0123456789"
 SOURCE = """
+import time
 from pathlib import Path
 from pydantic import SecretStr
 from mainspring import Config, Decision, ToolContext, bean, tool
@@ -32,6 +33,10 @@ class Tools:
     @tool
     def log_in(self, password: SecretStr) -> str:
         raise ValueError(f"wrong: {password.get_secret_value()}")
+
+    @tool
+    def hang(self) -> None:
+        time.sleep(600)
 
     @tool(approval=True)
     def pay(self, note: str) -> str:
@@ -168,6 +173,7 @@ def test_an_applications_own_approver_is_left_in_charge(server):
 def test_on_a_terminal_text_streams_and_ctrl_c_cancels_only_the_turn(server):
     server.script(
         Events(chunk({"content": "Once upon"}), threading.Event()),
+        Call("hang"),
         Call("pay", note="rent"),
         Events(chunk({"content": "Void"}), RESET),
         "Still here.",
@@ -178,6 +184,10 @@ def test_on_a_terminal_text_streams_and_ctrl_c_cancels_only_the_turn(server):
         terminal.wait_for("Once upon")
         terminal.interrupt()
         terminal.wait_for("Cancelled.")
+        terminal.type("Hang")
+        terminal.wait_for("hang()")
+        terminal.interrupt()
+        assert "may have had its effect" in terminal.wait_for("Cancelled.")
         terminal.type("Pay")
         terminal.wait_for("Allow it?")
         terminal.interrupt()
