@@ -4,10 +4,10 @@ import asyncio
 import multiprocessing
 from pathlib import Path
 
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from mainspring import ChatClient, ChatResponse, Message, ToolCall, ToolContext, bean, tool
-from mainspring_starters import AuditStarter, SqlStarter
+from mainspring_starters import AuditStarter, SqlStarter, TemporalStarter
 
 LEDGER = Path("ledger")
 
@@ -16,14 +16,13 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     [
         "mainspring_starters.audit.starter",
-        "mainspring_starters.sql.starter",
+        "mainspring_starters.cli.application",
         "mainspring_starters.sql.sqlite",
         "mainspring_starters.sql.postgres",
+        "mainspring_starters.temporal.starter",
         "psycopg",
         "pytest",
         "structlog",
-        "temporalio.client",
-        "temporalio.worker",
     ]
 )
 
@@ -66,3 +65,22 @@ class Refunds(SqlStarter, AuditStarter):
     @bean
     def clerk(self) -> ChatClient:
         return Clerk()
+
+
+class FleetRefunds(Refunds, TemporalStarter):
+    pass
+
+
+class Count(BaseModel):
+    count: int
+
+
+def today() -> str:
+    """A tool that is not the application's own."""
+    return "Monday"
+
+
+async def until_refunded(order):
+    async with asyncio.timeout(60):
+        while order not in refunded():
+            await asyncio.sleep(0.005)

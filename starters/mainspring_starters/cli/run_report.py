@@ -45,7 +45,10 @@ class RunReport:
             yield "error", self._redactor.text(self.state.error)
 
     def waiting(self) -> Iterator[Line]:
-        return (("waiting", _described(call)) for call in self.state.pending)
+        for call in self.state.pending:
+            yield "waiting", _described(call)
+            if preview := self.state.previews.get(call.id):
+                yield "preview", preview.removesuffix("\n")
 
     def outcome(self) -> Iterator[Line]:
         yield "status", self.state.status

@@ -114,7 +114,10 @@ class Database:
     async def _in_thread(self, work: Callable[[], T]) -> T:
         if self._closed:
             raise StoreError(f"The database {self._backend.name} is closed.")
-        return await uninterrupted(asyncio.wrap_future(self._threads.submit(work)))
+        future = asyncio.wrap_future(self._threads.submit(work))
+        # Waited for, not awaited, so that its failure cannot take the place of a cancellation.
+        await uninterrupted(asyncio.gather(future, return_exceptions=True))
+        return future.result()
 
 
 def _parsed(text: str) -> URL:

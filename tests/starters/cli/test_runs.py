@@ -75,6 +75,15 @@ def test_a_crashed_run_is_listed_as_such_and_can_be_continued(app):
     assert refunded() == []
 
 
+def test_a_preview_is_shown_with_its_call(app):
+    store = app.get(RunStore)
+    state = app.wait_for(store.load(app.ask("big1").run_id))
+    app.wait_for(store.save(replace(state, previews={state.pending[0].id: "-old\n+new\n"})))
+    assert runs("show", state.info.run_id).output.endswith(
+        "preview       -old\n            | +new\n"
+    )
+
+
 def test_cancel_ends_a_paused_run(app):
     paused = app.ask("big1")
     assert runs("cancel", paused.run_id).output.split() == ["status", "cancelled"]

@@ -24,7 +24,7 @@ from mainspring import (
 from mainspring_starters.sql import schema
 from mainspring_starters.sql.database import Database
 from tests.support.postgres import shared_postgres
-from tests.support.refunds import Refunds, refunded
+from tests.support.refunds import Refunds, refunded, until_refunded
 
 END_OTHER_SESSIONS = (
     "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
@@ -34,11 +34,6 @@ END_OTHER_SESSIONS = (
 
 def execute(app, statement):
     return app.get(Database).write(lambda connection: connection.execute(text(statement)).close())
-
-
-async def until_refunded(order):
-    while order not in refunded():
-        await asyncio.sleep(0.005)
 
 
 def test_files_are_private_and_in_the_working_directory():

@@ -1,0 +1,36 @@
+"""`mainspring worker`."""
+
+import asyncio
+import signal
+from contextlib import suppress
+
+import click
+
+from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters.cli.application import Launcher, application_options
+
+
+@click.command("worker")
+@application_options
+def command(launcher: Launcher) -> None:
+    """Work on runs from a Temporal queue.
+
+    On SIGTERM or Ctrl-C, each run finishes its step and goes on with another worker.
+    """
+    from mainspring_starters import TemporalStarter  # which names the extra, if that is missing
+
+    asyncio.run(_work(launcher.create(TemporalStarter)))
+
+
+async def _work(application: AgentStarter) -> None:
+    from mainspring_starters.temporal import FleetWorker
+
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    async with application as app:
+        with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
+            for number in (signal.SIGINT, signal.SIGTERM):
+                loop.add_signal_handler(number, stop.set)
+        worker = app.get(FleetWorker)
+        settings = worker.settings
+        click.echo(f"Working on the queue '{settings.queue}' at {settings.address}.", err=True)
+        await worker.work(until=stop)

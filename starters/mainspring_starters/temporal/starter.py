@@ -1,0 +1,31 @@
+"""Runs on a fleet of workers."""
+
+from mainspring import RunStore, bean
+from mainspring.agent.job import Runtime
+from mainspring_starters.sql.database import Database
+from mainspring_starters.sql.starter import SqlStarter
+from mainspring_starters.temporal.attempt import EventRelay
+from mainspring_starters.temporal.board import JobBoard
+from mainspring_starters.temporal.connection import TemporalSettings
+from mainspring_starters.temporal.fleet import Fleet
+from mainspring_starters.temporal.worker import FleetWorker
+
+
+class TemporalStarter(SqlStarter):
+    """Sends every run to a `mainspring worker` that shares this application's database."""
+
+    listeners = [EventRelay]
+
+    @bean
+    def job_board(self, database: Database) -> JobBoard:
+        return JobBoard(database)
+
+    @bean
+    def fleet(self, settings: TemporalSettings, board: JobBoard, runs: RunStore) -> Fleet:
+        return Fleet(settings, board, runs)
+
+    @bean
+    def fleet_worker(
+        self, settings: TemporalSettings, board: JobBoard, runtime: Runtime
+    ) -> FleetWorker:
+        return FleetWorker(settings, board, runtime)
