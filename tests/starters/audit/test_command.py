@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,8 @@ def test_a_record_cannot_forge_a_line():
 def test_following_shows_each_call_once_and_one_that_never_ends():
     record("before")
     command = [sys.executable, "-m", "mainspring_starters.cli", "audit", "-f", "--format=json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as follower:
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # also under nohup
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=interruptible) as follower:
         try:
             lines = [follower.stdout.readline()]
             record("lost", "unknown")

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,8 +16,10 @@ from mainspring_starters.audit import AuditLog
 from mainspring_starters.cli import main
 from mainspring_starters.mcp.serving import NEEDED_BEANS, tool_server
 from tests.starters.mcp.helpers import PEER, lines
+from tests.support.services import wait_until
 
 APPLICATION = '''
+import time
 from mainspring import ToolContext, tool
 from mainspring_starters import AuditStarter, DeepSeekStarter, McpStarter
 
@@ -30,7 +34,8 @@ def refund(amount: int) -> None:
     print(amount, file=open("refunds", "a"), flush=True)
 
 @tool(roles=["staff"])
-def close_shop() -> None: ...
+def close_shop() -> None:
+    time.sleep(60)
 
 class Shop(DeepSeekStarter, AuditStarter, McpStarter):
     tools = [whoami, refund, close_shop]
@@ -64,6 +69,31 @@ async def test_the_official_client_gets_validation_roles_and_audit(mode, caplog)
         for outcome in ("success", "denied", "unknown_tool", "success", "denied", "invalid")
     ]
     assert "Failed to parse" not in caplog.text and not lines("pids")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, None])
+def test_a_signal_or_the_end_of_input_ends_the_server_and_records_the_call_in_flight(stop):
+    Path("shop.py").write_text(APPLICATION, encoding="utf-8")
+    command = [sys.executable, "-m", "mainspring_starters.cli", "mcp", "--app=shop:Shop"]
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "close_shop"}},
+    ]
+    with subprocess.Popen(
+        [*command, "--role=staff"],
+        stdin=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        wait_until(lambda: lines("audit.jsonl"))
+        server.send_signal(stop) if stop else server.stdin.close()
+        assert server.wait(20) == (130 if stop else 0)
+    assert json.loads(Path("audit.jsonl").read_text().splitlines()[-1])["reason"] == "cancelled"
 
 
 def test_an_application_without_tools_is_an_error():
