@@ -45,6 +45,10 @@ class Postgres:
     def crash(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
+    @property
+    def pid(self):
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
+
     def url(self, database="postgres"):
         return f"postgresql://mainspring:{self.password}@127.0.0.1:{self.port}/{database}"
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel, SecretStr
 
 from mainspring import ChatClient, ChatResponse, Message, ToolCall, ToolContext, bean, tool
+from mainspring.context.config import dotted, leaves
 from mainspring_starters import AuditStarter, SqlStarter, TemporalStarter
+from mainspring_starters.cli import main
 
 LEDGER = Path("ledger")
 
@@ -84,3 +86,16 @@ async def until_refunded(order):
     async with asyncio.timeout(60):
         while order not in refunded():
             await asyncio.sleep(0.005)
+
+
+def start_command(name, config):
+    """`mainspring NAME` in a process of its own, by default for `Refunds`."""
+    values = leaves({"application": f"{__name__}:Refunds"} | config)
+    arguments = [name, *(f"--set={dotted(path)}={value}" for path, value in values)]
+    process = processes.Process(target=_run, args=(arguments,), daemon=True)
+    process.start()
+    return process
+
+
+def _run(arguments):
+    main(arguments)

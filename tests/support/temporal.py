@@ -1,4 +1,4 @@
-"""Temporal's development server on loopback, and worker processes for it."""
+"""Temporal's development server on loopback."""
 
 import atexit
 import os
@@ -6,9 +6,6 @@ import secrets
 import subprocess
 from functools import cache
 
-from mainspring.context.config import dotted, leaves
-from mainspring_starters.cli import main
-from tests.support.refunds import processes
 from tests.support.services import free_port, program
 
 
@@ -40,17 +37,3 @@ def shared_temporal():
     server = Temporal().__enter__()
     atexit.register(server.__exit__)
     return server
-
-
-def start_worker(config, app="tests.support.refunds:Refunds"):
-    """`mainspring worker` in a process of its own."""
-    settings = [f"--set={dotted(path)}={value}" for path, value in leaves(config)]
-    worker = processes.Process(
-        target=_run, args=(["worker", "--app", app, *settings],), daemon=True
-    )
-    worker.start()
-    return worker
-
-
-def _run(arguments):
-    main(arguments)

@@ -1,19 +1,18 @@
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 
 from mainspring import ChatClient, Principal, RunStore
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters.audit import AuditLog
-from mainspring_starters.cli import main
+from tests.support.commands import mainspring
 from tests.support.refunds import Refunds, refunded
 
 ANN = Principal("ann")
 
 
 def runs(*arguments, app="tests.support.refunds:Refunds", typed=None):
-    return CliRunner().invoke(main, ["runs", *arguments, *(["--app", app] if app else [])], typed)
+    return mainspring("runs", *arguments, *(["--app", app] if app else []), input=typed)
 
 
 @pytest.fixture

@@ -109,14 +109,16 @@ def _kill_at_random(config, name, chance):
 
 
 async def test_kills_at_random_points_repeat_no_write_and_lose_no_message(config):
-    chance, history, crashed = random.Random(5), [], 0
+    chance, crashed, names = random.Random(5), 0, [f"c{number}" for number in range(KILLS)]
     async with Refunds(config=config) as app:
-        for name in (f"c{number}" for number in range(KILLS)):
+        for name in names:
             _kill_at_random(config, name, chance)
-            for state in await app.get(RunStore).find(statuses=["running"]):
-                assert (await app.agent.resume(state.info.run_id)).text == "Handled 3."
-                crashed += 1
-            history += await app.get(ChatMemory).messages(name)
+        # Only now, since a server can still be committing what a dead process sent it.
+        await asyncio.sleep(0.5)
+        for state in await app.get(RunStore).find(statuses=["running"], limit=KILLS):
+            assert (await app.agent.resume(state.info.run_id)).text == "Handled 3."
+            crashed += 1
+        history = [m for name in names for m in await app.get(ChatMemory).messages(name)]
         audited = {record.call_id for record in await app.get(AuditLog).query(limit=10**6)}
 
     questions = [message.content for message in history if message.role == "user"]

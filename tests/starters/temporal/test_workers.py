@@ -10,8 +10,8 @@ from mainspring import ChatMemory, InputError, tool
 from mainspring_starters.audit import AuditLog
 from mainspring_starters.temporal import FleetError
 from tests.support.postgres import shared_postgres
-from tests.support.refunds import FleetRefunds, ledger, refunded, until_refunded
-from tests.support.temporal import shared_temporal, start_worker
+from tests.support.refunds import FleetRefunds, ledger, refunded, start_command, until_refunded
+from tests.support.temporal import shared_temporal
 
 RUNS = int(os.environ.get("RUNS", 15))
 
@@ -40,7 +40,7 @@ async def test_runs_finish_and_refund_once_while_workers_are_killed(config, work
         return result
 
     chance, kills = random.Random(7), 0
-    workers += [start_worker(config) for _ in range(3)]
+    workers += [start_command("worker", config) for _ in range(3)]
     async with FleetRefunds(config=config) as app:
         running = asyncio.gather(*(refund(f"c{number}") for number in range(RUNS)))
         while not running.done():
@@ -50,7 +50,7 @@ async def test_runs_finish_and_refund_once_while_workers_are_killed(config, work
                 await asyncio.sleep(0.01)
             await asyncio.sleep(chance.uniform(0, 0.1))
             workers[victim := chance.randrange(3)].kill()
-            workers[victim], kills = start_worker(config), kills + 1
+            workers[victim], kills = start_command("worker", config), kills + 1
         results = await running
         audited = {record.call_id for record in await app.get(AuditLog).query(limit=10**6)}
 
@@ -65,12 +65,12 @@ async def test_runs_finish_and_refund_once_while_workers_are_killed(config, work
 
 async def test_a_run_out_of_attempts_is_ended_with_its_call_unknown(config, workers):
     config["temporal"]["max_attempts"] = 1
-    workers.append(start_worker(config))
+    workers.append(start_command("worker", config))
     async with FleetRefunds(config=config) as app:
         running = asyncio.create_task(app.agent.run("stuck"))
         await until_refunded("stuck")
         workers[0].kill()
-        workers.append(start_worker(config))
+        workers.append(start_command("worker", config))
         with pytest.raises(FleetError, match=r"gave up.*Heartbeat timeout") as caught:
             await running
     result = caught.value.result
@@ -78,13 +78,13 @@ async def test_a_run_out_of_attempts_is_ended_with_its_call_unknown(config, work
 
 
 async def test_sigterm_lets_the_step_finish_and_leaves_the_run_open(config, workers):
-    workers.append(start_worker(config))
+    workers.append(start_command("worker", config))
     async with FleetRefunds(config=config) as app:
         running = asyncio.create_task(app.agent.run("slow b"))
         await until_refunded("slow")
         workers[0].terminate()
         await asyncio.to_thread(workers[0].join)
-        workers.append(start_worker(config))
+        workers.append(start_command("worker", config))
         result = await running
     assert workers[0].exitcode == 0
     assert [m.outcome for m in result.messages if m.role == "tool"] == ["success", "success"]
@@ -95,7 +95,7 @@ def send() -> None:
 
 
 async def test_a_tool_never_sheds_its_approval_on_the_way_to_a_worker(config, workers):
-    workers.append(start_worker(config))
+    workers.append(start_command("worker", config))
     async with FleetRefunds(config=config) as app:
         with pytest.raises(InputError, match=r"the worker has send \(approval: False"):
             await app.agent.run("a", tools=[tool(approval=True)(send)])
