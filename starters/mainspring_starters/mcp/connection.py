@@ -166,7 +166,7 @@ class Connection:
             try:
                 await self._list_tools(client)
             except Exception:
-                self._settled.clear()
+                self._client = None
                 while self._calls:  # reconnecting would cut them off
                     await anyio.sleep(PAUSE)
                 raise
