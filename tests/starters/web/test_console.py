@@ -142,6 +142,18 @@ async def test_an_approver_signs_in_and_approves_someone_elses_call(serve, page)
     assert http.app.refunds == [("A-17", 649)]
 
 
+async def test_a_waiting_chat_catches_up_with_an_approval_given_elsewhere(serve, page):
+    http = await serve(call("refund", order_id="A-17", amount=649), "Refunded, then.")
+    run = (await http.post("/ask", json={"question": "Refund it", "conversation": "c"})).json()
+    await page.clock.install()
+    await page.goto(f"{http.base_url.join('/')}#/chat/c")
+    await expect(page.locator(".call")).to_contain_text("Needs approval")
+    decisions = {run["pending"][0]["id"]: True}
+    await http.post(f"/runs/{run['run_id']}/decisions", json={"decisions": decisions})
+    await page.clock.fast_forward(5000)
+    await expect(page.get_by_text("Refunded, then.")).to_be_visible()
+
+
 MARKUP = (
     '<img src="/x" onerror="document.title=1"> ![a](/y?private) [b](javascript:document.title=1)'
 )

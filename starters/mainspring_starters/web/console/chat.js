@@ -53,6 +53,11 @@ export class Chat {
     return this.node;
   }
 
+  async catchUp() {
+    const thread = this.#thread;
+    if (this.node.isConnected && (await thread.isStale()) && thread === this.#thread) await this.open(thread.id);
+  }
+
   #welcome() {
     return h(
       "div.welcome",

@@ -29,7 +29,7 @@ function fill(node, attributes, children) {
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  for (const name of classes) node.classList.add(name);
   return fill(node, attributes, children);
 }
 

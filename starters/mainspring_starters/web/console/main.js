@@ -6,7 +6,7 @@ import { Chat } from "./chat.js";
 import { h, icon, notice } from "./dom.js";
 import { approvals, audit, settings, tools } from "./pages.js";
 
-const POLL_MS = 15_000;
+const POLL_MS = 5_000;
 
 const PAGES = {
   chat: { label: "New chat", icon: "plus" },
@@ -100,6 +100,7 @@ async function refresh() {
   const [conversations, paused] = await Promise.allSettled([
     api.get("conversations"),
     me.roles.includes("approver") ? api.get("approvals") : [],
+    chat.catchUp(),
   ]);
   if (paused.value) waiting.textContent = paused.value.length || "";
   const ids = JSON.stringify(conversations.value?.map(({ id }) => id));
@@ -143,6 +144,8 @@ byId("menu").append(icon("menu"));
 byId("menu").onclick = () => openMenu(byId("menu").ariaExpanded !== "true");
 byId("scrim").onclick = () => openMenu(false);
 byId("skip").onclick = focusContent;
-byId("side").onclick = (event) => event.target.closest("a")?.hash === location.hash && show();
+byId("side").addEventListener("click", (event) => {
+  if (event.target.closest("a")?.hash === location.hash) show(); // no hashchange will come
+});
 addEventListener("keydown", (event) => event.key === "Escape" && openMenu(false));
 start();

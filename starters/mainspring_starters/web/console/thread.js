@@ -12,6 +12,7 @@ export class Thread {
   #text = null;
   #thought = null;
   #abort = null;
+  #unfinished = null; // a run that someone else may move on
 
   constructor(id, me, onChange) {
     Object.assign(this, { id, me, onChange });
@@ -36,12 +37,23 @@ export class Thread {
     return taken;
   }
 
+  /** Whether the run that was left waiting has changed, as after someone else's approval. */
+  async isStale() {
+    const shown = this.#unfinished;
+    if (!shown) return false;
+    const run = await api.get(`runs/${shown.run_id}`);
+    const state = ({ status, pending }) => [status, ...pending.map((call) => call.id)].join();
+    return shown === this.#unfinished && state(run) !== state(shown);
+  }
+
   stop() {
     this.#abort?.abort();
   }
 
   async #follow(path, body) {
     let started = false;
+    const waiting = this.#unfinished;
+    this.#unfinished = null;
     this.#setBusy(new AbortController());
     try {
       for await (const event of api.events(path, body, this.#abort.signal)) {
@@ -50,8 +62,10 @@ export class Thread {
       }
     } catch (error) {
       const stopped = error.name === "AbortError";
-      this.node.append(stopped ? h("p.meta", {}, "Stopped watching.") : notice(error));
-      if (started) this.#settle({ running: "unknown", announced: "cancelled" });
+      const said = body.decisions ? "The run goes on without this page." : "Stopped.";
+      this.node.append(stopped ? h("p.meta", {}, said) : notice(error));
+      if (body.decisions || !started) this.#unfinished = waiting;
+      else this.#settle({ running: "unknown", announced: "cancelled" });
     }
     this.#beginTurn();
     this.#setBusy(null);
@@ -157,6 +171,7 @@ export class Thread {
   }
 
   #askFor(run) {
+    this.#unfinished = run;
     for (const call of run.pending) {
       const decide = (verdict) =>
         this.#follow(`runs/${run.run_id}/decisions`, { decisions: { [call.id]: verdict } });
