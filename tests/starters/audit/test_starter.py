@@ -247,7 +247,8 @@ async def test_planted_secrets_reach_no_log_record_or_error(Audited, server, cap
         Call("complain", login={"password": [password]}),
         Http(401, {"error": {"message": f"bad key {key}"}}),
     )
-    caplog.set_level(logging.DEBUG)
+    for logger in (None, "mainspring", "mainspring_starters"):
+        caplog.set_level(logging.DEBUG, logger)
     async with App(config=server.config(api_key=key)) as app:
         paused = await app.agent.run("Go.")
         with pytest.raises(MainspringError) as failure:

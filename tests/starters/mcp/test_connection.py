@@ -77,7 +77,7 @@ async def test_a_busy_server_is_not_killed_because_another_call_timed_out():
 
 async def test_a_failed_start_quotes_the_servers_last_words_without_its_secret(caplog):
     Path("broken").touch()
-    caplog.set_level("INFO")
+    caplog.set_level("INFO", "mainspring_starters")
     with pytest.raises(ConfigurationError, match=r"servers\.a: .*cannot sign in with \*\*\*"):
         await App(a=peer(env={"TOKEN": "planted-token"})).__aenter__()
     assert "cannot sign in" in caplog.text and "planted" not in caplog.text
