@@ -53,7 +53,10 @@ async def close_open_calls(run: Run, reason: FailureReason, why: str) -> None:
 async def _execute(run: Run, group: list[ToolCall]) -> Iterable[ToolResult]:
     if len(group) == 1 and not run.early:
         return [await run.execute(group[0])]
-    tasks = [run.early.pop(c.id, None) or asyncio.create_task(run.execute(c)) for c in group]
+    tasks = [
+        run.early.pop(c.id) if c.id in run.early else asyncio.create_task(run.execute(c))
+        for c in group
+    ]
     try:
         return await asyncio.gather(*tasks)
     except BaseException:

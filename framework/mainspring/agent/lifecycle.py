@@ -5,9 +5,8 @@ run that says "running" while that lock is free has crashed.
 """
 
 import asyncio
-import logging
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from mainspring.agent.batch import close_open_calls
@@ -40,12 +39,12 @@ async def perform(job: Job) -> RunResult:
     with _tracked(runtime):
         if job.agent.prepare:
             await job.agent.prepare()
-        async with hold(runtime, job.info, wait):
+        async with AsyncExitStack() as afterwards, hold(runtime, job.info, wait):
             run = await (_begin(job, job.question) if job.question else _take_up(job))
             result = await _advance(run)
-        await run.emit(RunFinished(result))
-    if log.enabled(logging.INFO):
-        log.info("run_finished", run_id=result.run_id, status=result.status, steps=result.steps)
+            # Once the lock is free, so that whoever hears of a pause can resume at once.
+            afterwards.push_async_callback(run.emit, RunFinished(result))
+            log.info("run_finished", run_id=result.run_id, status=result.status, steps=result.steps)
     return result
 
 

@@ -31,7 +31,7 @@ class OutputType:
             raise InputError(
                 f"output={kind!r} cannot be written as JSON: {error.message}"
             ) from None
-        self._may_be_text = "string" in types_of(list(alternatives(self.schema, self.schema)))
+        self._may_be_text = "string" in types_of(alternatives(self.schema, self.schema))
         self.instruction = (
             "Your final answer must be one JSON value, with no other text, that matches this "
             f"JSON Schema:\n{to_json(self.schema)}"

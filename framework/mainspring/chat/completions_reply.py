@@ -118,9 +118,9 @@ def _is_another_call(draft: CallDraft, their_id: str | None, function: dict[str,
         return False
     # With no new id to go by, only a different name or new arguments can tell.
     arguments = function.get("arguments")
-    if function["name"] != draft.name or not their_id:
+    if function["name"] != draft.name:
         return True
-    return bool(arguments) and not _is_echo(draft, arguments)
+    return not _is_echo(draft, arguments) if arguments else not draft.provider_id
 
 
 def _is_echo(draft: CallDraft, arguments: Any) -> bool:

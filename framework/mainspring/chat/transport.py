@@ -60,7 +60,7 @@ class Transport:
                 self._root + path + self._query,
                 cast_to=httpx2.Response,
                 content=_encoded(body),
-                stream=True,  # type: ignore[call-overload]
+                stream=True,
             )
             try:
                 yield self._bounded(response)

@@ -11,9 +11,10 @@ from contextlib import (
     nullcontext,
 )
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from dependency_injector import containers, providers
+from dependency_injector import providers
 
 from mainspring.context.beans import BeanOptions, Definition, Dependency, type_name
 from mainspring.context.binding import section_of
@@ -21,6 +22,9 @@ from mainspring.context.call_scope import CallScope
 from mainspring.context.graph import Graph, Link, members
 from mainspring.context.opening import enter, opener_of
 from mainspring.core.errors import ConfigurationError, MainspringError
+
+if TYPE_CHECKING:
+    from dependency_injector.containers import DynamicContainer
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +39,7 @@ class Container:
     """Singletons open in dependency order on `stack`, and so close in reverse."""
 
     def __init__(self, graph: Graph, stack: AsyncExitStack) -> None:
-        self.providers = containers.DynamicContainer()
+        self.providers: dict[str, providers.Provider[Any]] = {}
         self._graph = graph
         self._stack = stack
         self._built: dict[Definition, providers.Provider[Any]] = {}
@@ -81,6 +85,16 @@ class Container:
         await plan(request)
         return CallScope(steps, self._built, request)
 
+    @cached_property
+    def as_dynamic(self) -> "DynamicContainer":
+        # Imported late, since this module imports every web framework that is installed.
+        from dependency_injector.containers import DynamicContainer
+
+        container = DynamicContainer()
+        for name, provider in self.providers.items():
+            container.set_provider(f"{name}_" if hasattr(container, name) else name, provider)
+        return container
+
     def describe(self) -> list[BeanInfo]:
         return [
             BeanInfo(
@@ -114,9 +128,9 @@ class Container:
             self._built[definition] = provider
         self._registered.add(definition)
         name = definition.name
-        if hasattr(self.providers, name):
-            name = f"{name}_{len(self.providers.providers)}"
-        self.providers.set_provider(name, provider)
+        self.providers[f"{name}_{len(self.providers)}" if name in self.providers else name] = (
+            provider
+        )
 
     async def _singleton(self, definition: Definition) -> providers.Provider[Any]:
         links = self._graph.links[definition]

@@ -58,16 +58,14 @@ def _implements(kind: Any, protocol: type) -> bool:
     declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
     assigned = getattr(getattr(kind.__init__, "__code__", None), "co_names", ())  # type: ignore[misc]
     members = get_protocol_members(protocol)
-    return all(
-        _same_method(getattr(kind, name, None), getattr(protocol, name))
-        if inspect.isfunction(getattr(protocol, name, None))
-        else hasattr(kind, name) or name in declared or name in assigned
-        for name in members
-    )
+    methods = {name for name in members if inspect.isfunction(getattr(protocol, name, None))}
+    if data := members - methods:
+        has_data = all(hasattr(kind, name) or name in declared or name in assigned for name in data)
+        return has_data and all(hasattr(kind, name) for name in methods)
+    # Method names alone prove little: a tool and the tool executor both have an `execute`.
+    return all(_parameters(kind, name) == _parameters(protocol, name) for name in methods)
 
 
-def _same_method(method: Any, expected: Any) -> bool:
-    """A name alone proves little: many classes have a `call` or an `execute`."""
-    if not inspect.isfunction(method):
-        return False
-    return len(inspect.signature(method).parameters) == len(inspect.signature(expected).parameters)
+def _parameters(kind: type, name: str) -> list[str] | None:
+    method = getattr(kind, name, None)
+    return list(inspect.signature(method).parameters) if inspect.isfunction(method) else None

@@ -8,9 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
-
-from dependency_injector.containers import DynamicContainer
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from mainspring.context.beans import OPTIONS_ATTRIBUTE, BeanOptions, Definition
 from mainspring.context.binding import application_sections
@@ -22,6 +20,9 @@ from mainspring.context.registry import Registry, wrapped
 from mainspring.context.sources import Layer, profile_names
 from mainspring.core.errors import ConfigurationError, MainspringError, suggest
 from mainspring.core.injection import Injector
+
+if TYPE_CHECKING:
+    from dependency_injector.containers import DynamicContainer
 
 T = TypeVar("T")
 
@@ -65,9 +66,9 @@ class Starter:
         return Config.load(self._directory, defaults=defaults, overrides=self._overrides)
 
     @property
-    def container(self) -> DynamicContainer:
+    def container(self) -> "DynamicContainer":
         """Every bean as a dependency-injector provider, under the bean's name."""
-        return self._running().providers
+        return self._running().as_dynamic
 
     @property
     def started(self) -> bool:

@@ -58,7 +58,7 @@ def read_yaml(path: Path) -> Any:
         document = yaml.load(read_text(path), _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        problem = re.sub(r" '[^']{8,}'$", "", error.problem or "")
+        problem = re.sub(r" '[^'<][^']{7,}'$", "", error.problem or "")
         hint = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
         raise ConfigurationError(f"{path}, line {line}: invalid YAML: {problem}.{hint}") from None
     except yaml.YAMLError:

@@ -11,9 +11,6 @@ class Log:
     def __init__(self, name: str) -> None:
         self._logger = logging.getLogger(name)
 
-    def enabled(self, level: int) -> bool:
-        return self._logger.isEnabledFor(level)
-
     def log(self, level: int, event: str, **fields: object) -> None:
         if self._logger.isEnabledFor(level):
             self._structured.log(level, event, **fields)

@@ -36,7 +36,7 @@ class Redactor:
     def data(self, value: Any, schema: Schema | None = None) -> Any:
         """A masked copy of JSON-like data."""
         root = schema or {}
-        return self._masked(value, list(alternatives(schema, root)), root)
+        return self._masked(value, alternatives(schema, root), root)
 
     def traceback(self, error: BaseException) -> str:
         return self.text("".join(traceback.format_exception(error)))
@@ -44,7 +44,7 @@ class Redactor:
     def including(self, value: Any, schema: Schema) -> "Redactor":
         """A redactor that also knows the values in the secret fields of `value`."""
         wider = copy.copy(self)
-        found = _spellings(_secrets_in(value, list(alternatives(schema, schema)), schema))
+        found = _spellings(_secrets_in(value, alternatives(schema, schema), schema))
         wider._spellings = [*found, *self._spellings]
         return wider
 

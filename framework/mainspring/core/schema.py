@@ -1,9 +1,12 @@
 """Reading JSON Schemas."""
 
-from collections.abc import Iterator
+import itertools
 from typing import Any
 
 Schema = dict[str, Any]
+
+MAX_INLINED = 1000
+MAX_INLINED_DEPTH = 32
 
 _JSON_TYPES = {
     str: "string",
@@ -16,17 +19,21 @@ _JSON_TYPES = {
 }
 
 
-def alternatives(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
+def alternatives(schema: Any, root: Schema) -> list[Schema]:
     """The plain schemas that `schema` stands for, through references and unions."""
-    if not isinstance(schema, dict):
-        return
-    if (reference := schema.get("$ref")) and reference not in seen:
-        yield from alternatives(_follow(reference, root), root, (*seen, reference))
-    members = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ())]
-    for member in members:
-        yield from alternatives(member, root, seen)
-    if "type" in schema or not (members or reference):
-        yield schema
+    found, seen, waiting = [], set(), [schema]
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, dict) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        members = [*node.get("anyOf", ()), *node.get("oneOf", ()), *node.get("allOf", ())]
+        if isinstance(reference := node.get("$ref"), str):
+            members.append(_follow(reference, root))
+        if "type" in node or not members:
+            found.append(node)
+        waiting.extend(reversed(members))
+    return found
 
 
 def types_of(schemas: list[Schema]) -> set[str]:
@@ -44,19 +51,20 @@ def types_of(schemas: list[Schema]) -> set[str]:
 
 def children(schemas: list[Schema], key: str | int, root: Schema) -> list[Schema]:
     """The alternatives for one property or item of a value that `schemas` describe."""
-    found: list[Schema] = []
+    found = []
     for schema in schemas:
         if isinstance(key, str):
             child = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
         else:
             prefix = schema.get("prefixItems", ())
             child = prefix[key] if key < len(prefix) else schema.get("items")
-        found.extend(alternatives(child, root))
-    return found
+        found.append(child)
+    return alternatives({"anyOf": found}, root) if found else []
 
 
 def inline_references(root: Schema) -> Schema:
-    """`root` without `$ref`. Where it recurs, the inner value is left open."""
+    """`root` without `$ref`. Where it recurs, or multiplies past a limit, a value is left open."""
+    followed = itertools.count()
 
     def inline(node: Any, seen: tuple[str, ...]) -> Any:
         if isinstance(node, list):
@@ -69,6 +77,8 @@ def inline_references(root: Schema) -> Schema:
             return rest
         if reference in seen:
             return {"type": "object", **rest}
+        if next(followed) >= MAX_INLINED or len(seen) >= MAX_INLINED_DEPTH:
+            return rest
         return {**inline(_follow(reference, root), (*seen, reference)), **rest}
 
     hidden = ("$ref", "$defs")

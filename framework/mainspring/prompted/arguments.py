@@ -27,7 +27,7 @@ def as_arguments(value: Any, schema: Schema) -> dict[str, Any]:
 
 def typed(text: str, key: str, schema: Schema) -> Any:
     """A value from a format that has no quotes. It stays text wherever text is allowed."""
-    types = types_of(children(list(alternatives(schema, schema)), key, schema))
+    types = types_of(children(alternatives(schema, schema), key, schema))
     if "string" in types:
         return None if "null" in types and text in ("null", "None") else text
     try:

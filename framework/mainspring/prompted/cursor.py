@@ -67,6 +67,10 @@ class Cursor:
     def exhausted(self) -> bool:
         return self.ended and self.index == len(self.text)
 
+    def begin_line(self) -> None:
+        """Let patterns take this place for the start of a line."""
+        self.text, self.index = "\n" + self.text[self.index :], 1
+
     def between(self, start: int, end: int) -> str:
         self._everything.seek(start)
         return self._everything.read(max(end - start, 0))

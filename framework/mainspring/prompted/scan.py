@@ -17,13 +17,17 @@ MAX_CALLS = 100_000
 
 # How the words in front of markup show that it is quoted, not meant.
 _EXAMPLE = re.compile(
-    r"(?:for (?:example|instance)|e\.g\.|(?:an|this|the following) example|^\W*example"
-    r"|\b(?:looks?|something|written|formatted) like|like (?:this|so)|such as"
-    r"|\b(?:format|syntax|shape|markup) is|would (?:be|look|write|send|emit|produce|output|reply)"
-    r"|例如|比如|示例|举例|例子|形如|格式(?:如下|是|为)|像这样|长这样)"
-    r"[^\n.!?。！？]*\s*\Z|^[ \t]*>.*\Z|[ (]['\"“‘]\Z|[“「]\Z",
+    r"(?:(?:like (?:this|so)|looks? like|something like|such as|e\.g\.|for (?:example|instance)"
+    r"|(?:format|syntax|shape|markup) is|would (?:be|write|send|emit|produce|output|reply)"
+    r"|^\W*examples?(?: \w+){0,2}"
+    r"|例如|比如|形如|举例|(?:示例|例子|格式)(?:如下|是|为)?|像这样|长这样)[ *:：,，]*"
+    r"|(?:for (?:example|instance)|例如|比如)[^\n.!?。！？]*[:：]"
+    r"|(?:here|this|below|following)(?: is|'s) (?:an? (?:example|sample)|what|how)\b[^\n.!?]*[.:]"
+    r")\s*\Z|^[ \t]*>.*\Z|[ (]['\"“‘]\Z|[“「]\Z",
     re.IGNORECASE | re.MULTILINE,
 )
+# Unless the model says in the same breath that it is about to act.
+_INTENT = re.compile(r"(?:\b(?:I'll|I will|I need|[Ll]et me)|我来|我先|我将)[^\n.!?。！？]*.?\s*\Z")
 
 
 class NotACall(Exception):
@@ -85,7 +89,9 @@ class Scan(Cursor):
 
     @property
     def quoted(self) -> bool:
-        return self._quoting or (self.after_prose and bool(_EXAMPLE.search(self.lead_in)))
+        if self._quoting or not self.after_prose:
+            return self._quoting
+        return bool(_EXAMPLE.search(words := self.lead_in)) and not _INTENT.search(words)
 
     @property
     def reads_labels(self) -> bool:
@@ -159,6 +165,8 @@ class Scan(Cursor):
     def end_thinking(self) -> None:
         """All that came before, calls included, was rehearsal."""
         self.visible.reset(announce=bool(self.calls))
+        if not self.thought_over:
+            self.begin_line()
         self.visible.trimming = self.thought_over = True
         self._restart()
 

@@ -22,11 +22,7 @@ class Formats:
 
     def __init__(self, formats: Iterable[TextFormat]) -> None:
         self._formats = list(formats)
-        sources = [each.opening.source for each in self._formats]
-        # One test of the line's start, instead of one for each format, at every character.
-        anchored = [s[1:] for s in sources if s.startswith("^") and "|" not in _outside_groups(s)]
-        others = [s for s in sources if s[1:] not in anchored]
-        self.openings = Pattern("|".join([f"^(?:{'|'.join(anchored)})", *others]))
+        self.openings = Pattern("|".join(each.opening.source for each in self._formats))
 
     def at(self, scan: Scan) -> tuple[TextFormat, re.Match[str]]:
         matches = (
@@ -103,10 +99,3 @@ class Scanner:
                 scan.say_consumed()
             else:
                 scan.fail(str(problem))
-
-
-def _outside_groups(source: str) -> str:
-    source = re.sub(r"\\.|\[(?:\\.|[^\]])*\]", "", source)
-    while (shorter := re.sub(r"\([^()]*\)", "", source)) != source:
-        source = shorter
-    return source

@@ -27,7 +27,7 @@ class SchemaCheck:
         if self._validator.is_valid(arguments):
             return arguments
         root = self._schema
-        unquoted: dict[str, Any] = _unquote(arguments, list(alternatives(root, root)), root)
+        unquoted: dict[str, Any] = _unquote(arguments, alternatives(root, root), root)
         errors = itertools.islice(self._validator.iter_errors(unquoted), MAX_PROBLEMS)
         if problems := [_problem(error.instance_path, error.message) for error in errors]:
             raise InvalidArguments("; ".join(problems))

@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Collection
-from functools import partial, update_wrapper
-from types import FunctionType
+from functools import partial, reduce, update_wrapper
+from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
 from mainspring.core.injection import remember_local_types
@@ -41,6 +41,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     caller = sys._getframe(1)
 
     def mark(target: Any) -> Any:
+        earlier = options_of(target) or ToolOptions()
         plain = getattr(target, "__func__", target)
         if plain is not target and not isinstance(target, staticmethod | classmethod):
             # A bound method shares its function with every instance, so it gets a wrapper.
@@ -48,18 +49,29 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         elif hasattr(plain, _OPTIONS):
             target = plain = _copy_of(plain)
         remember_local_types(plain, caller)
-        setattr(plain, _OPTIONS, (options_of(plain) or ToolOptions()).overridden_by(declared))
+        setattr(plain, _OPTIONS, earlier.overridden_by(declared))
         return target
 
     return mark(function) if function else mark
 
 
 def options_of(function: Any) -> ToolOptions | None:
+    if isinstance(function, MethodType):
+        owner = function.__self__
+        kind = owner if isinstance(owner, type) else type(owner)
+        if inherited := inherited_options(kind, function.__name__):
+            return inherited
     function = getattr(function, "__func__", function)
     options = getattr(function, _OPTIONS, None)
     if isinstance(options, ToolOptions):
         return options
     return options_of(function.func) if isinstance(function, partial) else None
+
+
+def inherited_options(kind: type, name: str) -> ToolOptions | None:
+    """An overriding method is still a tool, with what its base classes declared."""
+    declared = [o for base in reversed(kind.__mro__) if (o := options_of(vars(base).get(name)))]
+    return reduce(ToolOptions.overridden_by, declared) if declared else None
 
 
 def _copy_of(function: Any) -> Any:

@@ -1,12 +1,10 @@
 """Finding the tools in whatever an application lists."""
 
-import inspect
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from typing import Any
 
 from mainspring.core.errors import ConfigurationError
-from mainspring.tools.decorator import options_of
+from mainspring.tools.decorator import inherited_options, options_of
 from mainspring.tools.managed import FunctionTool, HandMadeTool, ManagedTool
 from mainspring.tools.tool import ToolOptions
 
@@ -24,9 +22,6 @@ def tools_in(source: Any, options: ToolOptions = NO_OPTIONS) -> list[ManagedTool
         )
     if all(hasattr(source, name) for name in ("name", "parameters", "execute")):
         return [HandMadeTool(source, options)]
-    if inspect.ismethod(source):
-        declared = _inherited_options(type(source.__self__), source.__name__) or NO_OPTIONS
-        return [FunctionTool(source, declared.overridden_by(options))]
     if methods := list(_tool_methods(source)):
         return [FunctionTool(method, own.overridden_by(options)) for method, own in methods]
     if callable(source):
@@ -57,14 +52,8 @@ def _tool_methods(instance: object) -> Iterator[tuple[Any, ToolOptions]]:
     kind = type(instance)
     names = dict.fromkeys(name for base in reversed(kind.__mro__[:-1]) for name in vars(base))
     for name in names:
-        if options := _inherited_options(kind, name):
+        if options := inherited_options(kind, name):
             yield getattr(instance, name), options
-
-
-def _inherited_options(kind: type, name: str) -> ToolOptions | None:
-    """An overriding method is still a tool, with what its base classes declared."""
-    declared = [o for base in reversed(kind.__mro__) if (o := options_of(vars(base).get(name)))]
-    return reduce(ToolOptions.overridden_by, declared) if declared else None
 
 
 def _origin(tool: ManagedTool) -> str:

@@ -21,6 +21,7 @@ _REST_OF_SENTENCE = Pattern(r"[^\n。！；]{0,200}")
 _BLOCK_AFTER_WORDS = Pattern(rf"([^\n]{{0,120}}(?:{_GAP}[^\n`]{{1,20}}[:：])?){_GAP}{_FENCE}")
 _TEXT_FOLLOWS = Pattern(r"\r?\n[^\s⏺●]")
 
+_PRODUCT = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|D3)\.js|\w+\.(?:NET|com|org|io)")
 _NOT_CONTENT = {"sh", "bash", "zsh", "shell", "console", "terminal", "powershell", "cmd", "bat"}
 _NOT_CONTENT |= {"diff", "patch", "output", "log", "shell-session"}
 _SCRIPTS = {"", ".sh", ".bash", ".zsh", ".ps1", ".cmd", ".bat", ".env", ".diff", ".patch", ".log"}
@@ -46,7 +47,7 @@ def _named_block(scan: Scan, line: re.Match[str]) -> Reading[None]:
     path = _bare(line[1])
     fence = yield from scan.peek(_BLOCK)
     meant = re.fullmatch(_FILE, path.replace(" ", "_")) and not intent.only_shows(scan.lead_in)
-    if not (fence and meant and _could_be(path, fence[3])):
+    if not (fence and meant and not _PRODUCT.fullmatch(path) and _could_be(path, fence[3])):
         raise NotACall
     scan.index = fence.end()
     yield from _write_block(scan, path, fence[1], fence[2])

@@ -32,6 +32,8 @@ def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
     name = header[1]
     if not (scan.marked or scan.calls or "DSML" in header[0] or name in scan.tools):
         raise NotACall
+    if header[0].endswith("/>"):
+        return scan.call(name, {})
     if (yield from scan.next_character()) == "{":
         return (yield from read_json_arguments(scan, name))
     arguments = TaggedArguments(scan, name)
@@ -46,7 +48,7 @@ def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
 
 
 FORMATS = [
-    TextFormat(rf'<{_PREFIX}invoke name="({NAME})" ?>', _read),
+    TextFormat(rf'<{_PREFIX}invoke name="({NAME})" ?/?>', _read),
     opener(f"<{_WRAPPER}"),
     closer(rf"</(?:{_WRAPPER}|{_DSML}invoke>)"),
     stray(f"</?{_DSML}"),

@@ -32,6 +32,8 @@ def _read_message(scan: Scan, _: re.Match[str]) -> Reading[None]:
 
 
 def _read_stripped(scan: Scan, opening: re.Match[str]) -> Reading[None]:
+    if opening[0].startswith("assistant") and not scan.thought_over:
+        scan.end_thinking()  # whatever stood before the first of these was the analysis
     if not opening[0].endswith("to="):
         yield from _read_channel(scan, opening[0], _STRIPPED_END)
     elif recipient := (yield from scan.take(_STRIPPED_RECIPIENT)):
@@ -39,6 +41,7 @@ def _read_stripped(scan: Scan, opening: re.Match[str]) -> Reading[None]:
         if name not in scan.tools:  # the channel and the content type run into the name
             name = re.sub(r"(?:commentary)?(?:json)?$", "", name)
         yield from read_json_arguments(scan, name)
+        scan.thought_over = True
     else:
         raise Malformed("its arguments are missing")
 

@@ -23,7 +23,7 @@ def _read_fence(scan: Scan, fence: re.Match[str]) -> Reading[None]:
     if scan.marked or scan.calls or not scan.after_prose:
         wraps = yield from scan.peek(scan.openings)
     else:
-        wraps = fence[2].lower() in _JSON_LANGUAGES and (yield from scan.peek(_JSON))
+        wraps = (yield from scan.peek(_JSON)) if fence[2].lower() in _JSON_LANGUAGES else None
     if wraps and not wraps[0].startswith(("`", "~")):
         scan.in_fence = True
         scan.hold()

@@ -36,6 +36,9 @@ def _read_thought(scan: Scan, _: re.Match[str]) -> None:
 
 
 def _read_action(scan: Scan, _: re.Match[str]) -> Reading[None]:
+    mid_line = scan.mid_line
+    if mid_line and not scan.in_thought:
+        raise NotACall
     named = yield from scan.peek(_NAME)
     if not named or "```" in named[0]:
         if not (yield from scan.peek(_JSON_FOLLOWS)):
@@ -47,13 +50,19 @@ def _read_action(scan: Scan, _: re.Match[str]) -> Reading[None]:
         scan.call(name, (yield from _read_input(scan)))
     elif name == "Final" and (yield from scan.take(_ANSWER_AS_ACTION)):
         return (yield from read_answer(scan))
-    elif name not in scan.tools and not (scan.in_thought and (yield from scan.peek(_LINE_ENDS))):
+    elif not (scan.in_thought or (name in scan.tools and (yield from scan.peek(_LINE_ENDS)))):
         raise NotACall
-    elif not scan.schema(name).get("properties") and (yield from scan.peek(_LINE_ENDS)):
+    elif name in scan.tools and not scan.schema(name).get("properties") and not mid_line:
         scan.call(name, {})
     else:
         raise Malformed("the line 'Action Input:' is missing")
     return scan.stop()  # a further action could only rest on a result that was made up
+
+
+def _read_answer_in_thought(scan: Scan, _: re.Match[str]) -> Reading[None]:
+    if not scan.in_thought:
+        raise NotACall
+    yield from read_answer(scan)
 
 
 def _read_input(scan: Scan) -> Reading[Any]:
@@ -77,4 +86,7 @@ FORMATS = [
     TextFormat(label(r"(?:Thought|THOUGHT|思考)(?: \d{1,2})?"), _read_thought),
     TextFormat(_ACTION, _read_action),
     TextFormat(label(_FINAL), read_answer),
+    # A thought often runs into the next label without a new line.
+    TextFormat(r"Action[:：]", _read_action),
+    TextFormat(r"Final Answer[:：]", _read_answer_in_thought),
 ]
