@@ -16,19 +16,10 @@ from mainspring.core.errors import (
 from mainspring.core.events import ReasoningDelta, TextDelta
 from mainspring.core.messages import Message, Usage
 from mainspring.core.provider import Provider
-from mainspring.core.text import to_json, well_formed
+from mainspring.core.text import well_formed
 from mainspring_starters.local.engine import Engine, Job
+from mainspring_starters.local.grammar import as_lark
 from mainspring_starters.local.settings import Options, Sampling, checked
-
-# JSON on one line, spaced as models have mostly read it. Free whitespace costs tokens, and a small
-# model can loop in it. `lenient` skips keywords that the grammar cannot enforce.
-GRAMMAR_OPTIONS = {
-    "whitespace_flexible": False,
-    "item_separator": ", ",
-    "key_separator": ": ",
-    "coerce_one_of": True,
-    "lenient": True,
-}
 
 
 class LocalChatClient:
@@ -128,8 +119,7 @@ class LocalChatClient:
             for message in request.messages
         ]
         if request.output_schema is not None:
-            grammar = to_json({"x-guidance": GRAMMAR_OPTIONS, **request.output_schema})
-            fields.update(grammar_type="json_schema", grammar=grammar)
+            fields.update(grammar_type="lark", grammar=as_lark(request.output_schema))
         return fields
 
     def _sampling(self, params: dict[str, Any]) -> dict[str, Any]:

@@ -25,17 +25,13 @@ def observation(text: str) -> str:
     return f"Observation: {text}"
 
 
+def describe(tool: ToolSpec) -> Schema:
+    parameters = inline_references(tool.parameters)
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
+
+
 def tools_as_json(tools: Sequence[ToolSpec]) -> str:
-    return "\n".join(
-        to_json(
-            {
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": inline_references(tool.parameters),
-            }
-        )
-        for tool in tools
-    )
+    return "\n".join(to_json(describe(tool)) for tool in tools)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

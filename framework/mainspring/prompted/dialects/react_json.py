@@ -5,11 +5,16 @@ from collections.abc import Sequence
 
 from mainspring.core.chat import ChatRequest
 from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema, inline_references
+from mainspring.core.schema import Schema
 from mainspring.prompted.dialects.dialect import Dialect
+from mainspring.prompted.dialects.grammar import (
+    ACTION_KEYS,
+    FINAL_ANSWER,
+    list_of,
+    one_call,
+    or_answer,
+)
 from mainspring.prompted.dialects.wording import CHINESE_RULES, ENGLISH_RULES, chinese, english
-
-FINAL_ANSWER = "Final Answer"
 
 _ENGLISH = f"""\
 You can use these tools:
@@ -50,20 +55,8 @@ def _write_answer(answer: str) -> str:
 
 
 def _grammar(request: ChatRequest) -> Schema:
-    calls = [_action(tool.name, tool.parameters) for tool in request.tools]
-    choices = [*calls, {"type": "array", "items": {"anyOf": calls}, "minItems": 1}]
-    if request.tool_choice != "required":
-        choices.append(_action(FINAL_ANSWER, request.output_schema or {"type": "string"}))
-    return {"anyOf": choices}
-
-
-def _action(name: str, value: Schema) -> Schema:
-    return {
-        "type": "object",
-        "properties": {"action": {"const": name}, "action_input": inline_references(value)},
-        "required": ["action", "action_input"],
-        "additionalProperties": False,
-    }
+    call = one_call(request, ACTION_KEYS)
+    return or_answer(request, call, list_of(call))
 
 
 REACT_JSON = Dialect(

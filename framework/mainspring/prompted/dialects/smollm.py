@@ -1,0 +1,73 @@
+"""A list of calls in one `<tool_call>` tag, or else plain text: what SmolLM2 is trained on.
+
+A model this small tells a question that its tools fit from one that they do not only in the shape
+it knows, at its first token. Single words move its scores, so after any change here run
+`benchmarks/bfcl` and the sample shop's questions.
+"""
+
+import json
+from collections.abc import Sequence
+
+from mainspring.core.chat import ChatRequest, ToolSpec
+from mainspring.core.messages import ToolCall
+from mainspring.core.schema import Schema
+from mainspring.prompted.dialects.dialect import Dialect, describe
+from mainspring.prompted.dialects.grammar import TAGGED_CALLS, list_of, one_call, or_answer
+from mainspring.prompted.dialects.wording import chinese, english
+
+_OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_SHAPE = f'{_OPEN}[{{"name": "func_name1", "arguments": {{"argument1": "value1"}}}}, ...]{_CLOSE}'
+
+_ENGLISH = f"""\
+You are an expert in composing functions. Make one or more function calls to answer the question.
+If none of the functions can be used, point it out and refuse to answer.
+If the question lacks the parameters required by the function, also point it out.
+
+You have access to the following tools:
+<tools>{{tools}}</tools>
+
+Write calls in exactly this format, with no other text:
+{_SHAPE}"""
+
+_CHINESE = f"""\
+请调用一个或多个函数来回答问题。没有合适的函数，或问题缺少必填参数时，直接说明。
+
+你可以使用以下工具：
+<tools>{{tools}}</tools>
+
+调用时严格使用这个格式，不要写其他文字：
+{_SHAPE}"""
+
+
+def _write_tools(tools: Sequence[ToolSpec]) -> str:
+    functions = [{"type": "function", "function": describe(tool)} for tool in tools]
+    return json.dumps(functions, ensure_ascii=False)
+
+
+def _write_calls(calls: Sequence[ToolCall]) -> str:
+    bodies = [{"name": call.name, "arguments": call.arguments} for call in calls]
+    return f"{_OPEN}{json.dumps(bodies, ensure_ascii=False)}{_CLOSE}"
+
+
+def _grammar(request: ChatRequest) -> Schema:
+    calls = list_of(one_call(request, ("name", "arguments")))
+    if request.tool_choice == "required":
+        return calls
+    tagged = {"open": _OPEN, "calls": calls, "close": _CLOSE, "answer": request.output_schema}
+    return or_answer(request, calls) | {TAGGED_CALLS: tagged}
+
+
+SMOLLM = Dialect(
+    name="smollm",
+    wordings={
+        "en": english(
+            prompt=_ENGLISH,
+            role="",
+            cue="Now answer my question in a plain sentence, from this result.",
+        ),
+        "zh": chinese(prompt=_CHINESE, role="", cue="现在请根据这个结果，用一句话回答我的问题。"),
+    },
+    write_calls=_write_calls,
+    write_tools=_write_tools,
+    grammar=_grammar,
+)
