@@ -16,3 +16,5 @@ shop:
 
 weather:
   openweather_api_key: "${OPENWEATHER_API_KEY:}"  # without one, Open-Meteo answers
+web:
+  local: {id: demo}   # who a served run acts as while there is no authentication

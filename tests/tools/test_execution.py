@@ -13,6 +13,7 @@ from pydantic import BaseModel, SecretStr
 from mainspring import (
     ConfigurationError,
     Inject,
+    ToolCall,
     ToolCallListener,
     ToolError,
     ToolEvent,
@@ -48,11 +49,12 @@ def test_the_model_sees_a_tool_errors_text_and_only_the_type_of_others(error, se
     assert SECRET not in caplog.text
 
 
+class Login(BaseModel):
+    pin: SecretStr
+
+
 def test_secrets_reach_the_tool_and_nothing_else(caplog):
     caplog.set_level(logging.DEBUG)
-
-    class Login(BaseModel):
-        pin: SecretStr
 
     def sign_in(logins: list[Login]):
         raise ToolError(f"{logins[0].pin.get_secret_value()} is wrong for {SECRET}")
@@ -64,6 +66,27 @@ def test_secrets_reach_the_tool_and_nothing_else(caplog):
         assert results(app.ask(f"Use {SECRET}")) == ["Error: *** is wrong for ***"]
     assert [e.call.arguments for e in recorder.of(ToolEvent)] == [{"logins": [{"pin": "***"}]}] * 3
     assert SECRET not in repr(app.model.requests) + caplog.text
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        call("sign_in", login=f'{{"pin": "{SECRET}"}}'),
+        call("sign_in", login={"pinn": SECRET}),
+        call("sign_in", login=SECRET),
+        call("sign_in", pin=SECRET),
+        call("signin", login={"pin": SECRET}),
+        ToolCall("unreadable", raw=SECRET, error="Cut off."),
+    ],
+)
+def test_a_misplaced_secret_is_masked_too(mistake):
+    def sign_in(login: Login):
+        return login.pin.get_secret_value()
+
+    recorder = Recorder()
+    with scripted(application(sign_in, listeners=[recorder]), mistake, "Done.") as app:
+        app.ask("Go")
+    assert SECRET not in repr(recorder.of(ToolEvent))
 
 
 @pytest.mark.parametrize(("retries", "attempts"), [(None, 1), (2, 3)])

@@ -15,7 +15,7 @@ from mainspring.core.chat import ChatRequest
 from mainspring.core.events import Event, ToolEvent
 from mainspring.core.messages import Message, ToolCall
 from mainspring.core.runs import Decision
-from mainspring.tools.managed import masked_call
+from mainspring.tools.managed import mask
 from mainspring.tools.tool import CallHost, ToolContext, ToolResult
 
 
@@ -81,10 +81,7 @@ class Run(CallHost):
         return tool is not None and tool.runs_freely and not call.error
 
     def masked(self, call: ToolCall) -> ToolCall:
-        tool, redactor = self.toolbox.tools.get(call.name), self.runtime.redactor
-        if tool is None:
-            return masked_call(call, redactor)
-        return tool.masked(call, tool.redactor_for(call, redactor))
+        return mask(call, self.toolbox.tools, self.runtime.redactor)
 
     async def save(self) -> None:
         async with self._saving:

@@ -28,13 +28,18 @@ class RetryingChatClient(ChatClient):
         )
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        try:
+            return await self._inner.call(request, on_delta)
+        except ModelError as error:
+            unreported = [error]
+
+        # tenacity costs a tenth of a whole run, so it joins in only now, and is told of the first.
         async def attempt() -> ChatResponse:
-            try:
-                return await self._inner.call(request, on_delta)
-            except ModelError:
-                if on_delta:
-                    await on_delta(TextReset())
-                raise
+            if unreported:
+                raise unreported.pop()
+            if on_delta:
+                await on_delta(TextReset())
+            return await self._inner.call(request, on_delta)
 
         retrying = tenacity.AsyncRetrying(
             stop=tenacity.stop_after_attempt(self._settings.max_attempts),

@@ -20,6 +20,16 @@ CONNECT_TIMEOUT = 10.0
 MAX_BODY_BYTES = 256_000_000
 
 
+# All given, since the SDK deep-copies its default for each one that is not.
+_OPTIONS: openai.RequestOptions = {
+    "max_retries": 0,
+    "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
+    "headers": {"x-stainless-retry-count": openai.omit},
+    "params": {},
+    "security": {"bearer_auth": True},
+}
+
+
 class _Sdk(openai.AsyncOpenAI):
     """Sends our headers alone. The SDK's own take OpenAI's keys from the environment."""
 
@@ -39,10 +49,8 @@ class Transport:
         # Loading certificates takes 30 ms, which plain HTTP need not pay.
         verify = root.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         http = openai.DefaultAioHttpClient(verify=verify, follow_redirects=False)
-        timeout = openai.Timeout(None, connect=CONNECT_TIMEOUT)
-        self._sdk = _Sdk(
-            api_key=key, base_url=root, max_retries=0, timeout=timeout, http_client=http
-        )
+        http.headers.clear()  # aiohttp has its own defaults, and the SDK is slow with headers
+        self._sdk = _Sdk(api_key=key, base_url=root, http_client=http)
         self._sdk.own_headers = {
             "Content-Type": "application/json",
             "User-Agent": "mainspring",
@@ -60,6 +68,7 @@ class Transport:
                 self._root + path + self._query,
                 cast_to=httpx2.Response,
                 content=_encoded(body),
+                options=_OPTIONS,
                 stream=True,
             )
             try:

@@ -2,17 +2,19 @@
 
 import copy
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from mainspring.core.schema import Schema, alternatives, children
-from mainspring.core.text import to_json
+from mainspring.core.schema import Schema, alternatives, children, types_of
+from mainspring.core.text import from_json, to_json
 
 MASK = "***"
 
 # Shorter values are stand-ins such as "none", and masking those would mangle ordinary text.
 MIN_SECRET_LENGTH = 8
+MIN_ARGUMENT_LENGTH = 3  # of a secret argument, which is masked only in its own call
 
 
 class Redactor:
@@ -34,9 +36,13 @@ class Redactor:
         return max((len(start) for start in starts if text.endswith(start)), default=0)
 
     def data(self, value: Any, schema: Schema | None = None) -> Any:
-        """A masked copy of JSON-like data."""
-        root = schema or {}
-        return self._masked(value, alternatives(schema, root), root)
+        """A masked copy of JSON-like data.
+
+        Where the schema has secret fields, so is whatever does not fit it: a misplaced password.
+        """
+        if schema is None or not has_secret_fields(schema):
+            return _mapped(value, None, {}, self.text, str)
+        return _mapped(value, alternatives(schema, schema), schema, self.text, lambda _: MASK)
 
     def traceback(self, error: BaseException) -> str:
         return self.text("".join(traceback.format_exception(error)))
@@ -44,21 +50,10 @@ class Redactor:
     def including(self, value: Any, schema: Schema) -> "Redactor":
         """A redactor that also knows the values in the secret fields of `value`."""
         wider = copy.copy(self)
-        found = _spellings(_secrets_in(value, alternatives(schema, schema), schema))
-        wider._spellings = [*found, *self._spellings]
+        found: list[Any] = []
+        _mapped(value, alternatives(schema, schema), schema, str, found.append)
+        wider._spellings = [*_spellings(_texts_in(found)), *self._spellings]
         return wider
-
-    def _masked(self, value: Any, schemas: list[Schema], root: Schema) -> Any:
-        if _is_secret(schemas):
-            return MASK
-        if isinstance(value, dict):
-            return {
-                self.text(str(key)): self._masked(item, children(schemas, key, root), root)
-                for key, item in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return [self._masked(v, children(schemas, i, root), root) for i, v in enumerate(value)]
-        return self.text(value) if isinstance(value, str) else value
 
 
 def whereabouts(error: BaseException) -> str:
@@ -73,20 +68,43 @@ def has_secret_fields(schema: Schema) -> bool:
     return '"writeOnly":true' in encoded or '"format":"password"' in encoded
 
 
-def _is_secret(schemas: list[Schema]) -> bool:
+def _mapped(
+    value: Any,
+    schemas: list[Schema] | None,
+    root: Schema,
+    plain: Callable[[str], str],
+    secret: Callable[[Any], Any],
+) -> Any:
+    if schemas is not None and _is_secret(value, schemas):
+        return secret(value)
+
+    def child(key: Any, item: Any) -> Any:
+        return _mapped(item, schemas and children(schemas, key, root), root, plain, secret)
+
+    if isinstance(value, dict):
+        return {plain(str(key)): child(key, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [child(index, item) for index, item in enumerate(value)]
+    return plain(value) if isinstance(value, str) else value
+
+
+def _is_secret(value: Any, schemas: list[Schema]) -> bool:
     """pydantic's `SecretStr` sets both marks."""
-    return any(s.get("writeOnly") is True or s.get("format") == "password" for s in schemas)
+    if any(s.get("writeOnly") is True or s.get("format") == "password" for s in schemas):
+        return True
+    nested = types_of(schemas) & {"object", "array"} and "string" not in types_of(schemas)
+    return not schemas or (isinstance(value, str) and bool(nested))
 
 
-def _secrets_in(
-    value: Any, schemas: list[Schema], root: Schema, secret: bool = False
-) -> Iterator[str]:
-    secret = secret or _is_secret(schemas)
+def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _secrets_in(item, children(schemas, key, root), root, secret)
-    elif secret and value not in (None, ""):
-        yield str(value)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+    elif type(value) in (str, int) and len(text := str(value)) >= MIN_ARGUMENT_LENGTH:
+        yield text
+        if text.startswith(("{", "[")):  # an object that was encoded twice
+            with suppress(ValueError):
+                yield from _texts_in(from_json(text))
 
 
 def _spellings(secrets: Iterable[str]) -> list[str]:

@@ -3,7 +3,6 @@
 import itertools
 from typing import Any
 
-import jsonschema_rs
 from pydantic import ValidationError
 
 from mainspring.core.schema import Schema, alternatives, children, types_of
@@ -19,6 +18,8 @@ class InvalidArguments(Exception):
 
 class SchemaCheck:
     def __init__(self, schema: Schema) -> None:
+        import jsonschema_rs  # 8 MB, which valid calls to functions never need
+
         self._schema = schema
         self._validator = jsonschema_rs.validator_for(schema, offline=True)
 

@@ -23,7 +23,7 @@ from mainspring.core.tasks import is_cancelling
 from mainspring.core.text import to_json
 from mainspring.tools.arguments import InvalidArguments
 from mainspring.tools.invoker import Invoker
-from mainspring.tools.managed import ManagedTool, masked_call
+from mainspring.tools.managed import ManagedTool, mask
 from mainspring.tools.results import encode_result, for_model
 from mainspring.tools.tool import ApprovalRequest, Approver, Paused, ToolContext, ToolResult
 
@@ -88,7 +88,7 @@ class _Execution:
         self.executor, self.call, self.context, self.host = executor, call, context, context.host
         self.tool = tool = context.tools.get(call.name)
         self.redactor = tool.redactor_for(call, executor.redactor) if tool else executor.redactor
-        self.shown = tool.masked(call, self.redactor) if tool else masked_call(call, self.redactor)
+        self.shown = mask(call, context.tools, executor.redactor)
         self.decision: Decision | None = None
         self.preview = self.host.previews.get(call.id)
         self.began: float | None = None

@@ -6,6 +6,7 @@ import inspect
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from pydantic import ValidationError
 from mainspring.core.chat import ToolSpec
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import Redactor, has_secret_fields
+from mainspring.core.redaction import MASK, Redactor, has_secret_fields
 from mainspring.core.runs import Principal
 from mainspring.core.schema import Schema
 from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
@@ -50,9 +51,9 @@ class ManagedTool(ABC):
     def allows(self, principal: Principal | None) -> bool:
         return not self.roles or bool(principal and self.roles.intersection(principal.roles))
 
+    @abstractmethod
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The tool's own copy of the values: history keeps what the model sent."""
-        return self._convert(self._check.checked(arguments))
 
     def needs_approval(self, values: dict[str, Any]) -> bool:
         rule = self.options.approval
@@ -78,10 +79,10 @@ class ManagedTool(ABC):
             await ready()
 
     def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:
-        return base.including(call.arguments, self.spec.parameters) if self._has_secrets else base
+        return base.including(call.arguments, self.spec.parameters) if self.has_secrets else base
 
     def masked(self, call: ToolCall, redactor: Redactor) -> ToolCall:
-        if not self._has_secrets:
+        if not self.has_secrets:
             return masked_call(call, redactor)
         arguments = redactor.data(call.arguments, self.spec.parameters)
         return replace(call, arguments=arguments, raw=None)
@@ -90,16 +91,22 @@ class ManagedTool(ABC):
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
         """Call the tool. If it is async, the result is still to be awaited."""
 
-    @abstractmethod
-    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
-
     @cached_property
     def _check(self) -> SchemaCheck:
         return SchemaCheck(self.spec.parameters)
 
     @cached_property
-    def _has_secrets(self) -> bool:
+    def has_secrets(self) -> bool:
         return has_secret_fields(self.spec.parameters)
+
+
+def mask(call: ToolCall, tools: Mapping[str, ManagedTool], redactor: Redactor) -> ToolCall:
+    """The call as listeners, logs and approvers may see it."""
+    if tool := tools.get(call.name):
+        return tool.masked(call, tool.redactor_for(call, redactor))
+    if any(tool.has_secrets for tool in tools.values()):  # it may have been meant for that one
+        call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)
+    return masked_call(call, redactor)
 
 
 def masked_call(call: ToolCall, redactor: Redactor) -> ToolCall:
@@ -124,9 +131,12 @@ class FunctionTool(ManagedTool):
         positional = [keywords.pop(name) for name in self._signature.positional]
         return self.source(*positional, **keywords)
 
-    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        with suppress(ValidationError):
+            return self._signature.convert(arguments, exact=True)
+        # pydantic's lax mode alone would guess too much, such as 1 for `true`.
         try:
-            return self._signature.convert(arguments)
+            return self._signature.convert(self._check.checked(arguments))
         except ValidationError as invalid:
             raise InvalidArguments(explain(invalid)) from None
 
@@ -148,5 +158,5 @@ class HandMadeTool(ManagedTool):
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
         return self.source.execute(values, context)
 
-    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return copy.deepcopy(arguments)
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return copy.deepcopy(self._check.checked(arguments))

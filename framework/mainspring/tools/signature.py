@@ -34,9 +34,10 @@ class Signature:
         self._shown = [p for p in parameters if p.name not in hidden]
         self._adapter, self.schema = self._compile(self._shown)
 
-    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def convert(self, arguments: dict[str, Any], *, exact: bool = False) -> dict[str, Any]:
         """Validated as JSON, so that strict models take dates and decimals as text."""
-        values = vars(self._adapter.validate_json(to_json(arguments))).values()
+        options: dict[str, Any] = {"strict": True, "extra": "forbid"} if exact else {}
+        values = vars(self._adapter.validate_json(to_json(arguments), **options)).values()
         return {p.name: value for p, value in zip(self._shown, values, strict=True)}
 
     def _compile(self, parameters: list[inspect.Parameter]) -> tuple[TypeAdapter[Any], Schema]:

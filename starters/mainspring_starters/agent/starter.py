@@ -62,7 +62,8 @@ class AgentStarter(Starter):
     tools: ClassVar[Sequence[Any]] = []
     listeners: ClassVar[Sequence[Any]] = []
     advisors: ClassVar[Sequence[Any]] = []
-    sections = ["providers", "presets", "agents", "retry", "executor", *KINDS]
+    # `mainspring serve` adds WebStarter to any application, so `web` is never a typo.
+    sections = ["providers", "presets", "agents", "retry", "web", *KINDS]
 
     @property
     def agents(self) -> Agents:
