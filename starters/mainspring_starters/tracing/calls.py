@@ -2,6 +2,7 @@
 
 from mainspring import Redactor, ToolCall, ToolContext, ToolExecutor, ToolResult
 from mainspring.core.text import to_json
+from mainspring.tools.managed import mask
 from mainspring_starters.tracing.content import shortened
 from mainspring_starters.tracing.runs import run_details, trace_of
 from mainspring_starters.tracing.telemetry import Operation, Telemetry
@@ -35,8 +36,8 @@ class TracedExecutor(ToolExecutor):
         tool, run = context.tools.get(call.name), trace_of(context.run)
         name = tool.name if tool else "unknown"  # an unknown name is whatever the model wrote
         details = {"gen_ai.tool.call.id": call.id, "gen_ai.tool.type": "function"}
-        if self._content and tool:
-            masked = tool.masked(call, tool.redactor_for(call, self._content))
+        if self._content:
+            masked = mask(call, context.tools, self._content)
             details["gen_ai.tool.call.arguments"] = shortened(to_json(masked.arguments))
         return Operation(
             self._telemetry,

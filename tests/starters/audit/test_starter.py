@@ -263,3 +263,22 @@ async def test_planted_secrets_reach_no_log_record_or_error(Audited, server, cap
     }
     files = "".join(path.read_text() for path in Path().glob("*.jsonl"))
     assert "planted" not in f"{records} {files} {caplog.text} {failure.value!r}"
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        call("sign_in", login='{"user": "ann", "password": "planted"}'),
+        call("sign_in", login={"user": "ann", "pasword": "planted"}),
+        call("sign_in", password="planted"),
+        call("sing_in", login={"user": "ann", "password": "planted"}),
+        ToolCall("", raw='{"name": "sign_in", "login": {"password": "planted', error="Cut off."),
+    ],
+)
+async def test_a_secret_argument_that_the_model_misplaced_is_not_recorded(attempt):
+    def sign_in(login: Login) -> None: ...
+
+    async with shop(AuditStarter, attempt, "Done.") as app:
+        await app.agent.run("Go.", tools=[sign_in])
+        assert len(await trail(app)) == 1
+    assert "planted" not in Path("audit.jsonl").read_text()
