@@ -99,6 +99,17 @@ async def test_a_dropped_connection_cancels_the_run_and_saves_it(serve, headers)
     assert (await http.post("/ask?conversation=c", content="And now?")).text == "Next."
 
 
+async def test_a_client_that_stops_reading_loses_its_run(serve):
+    flood = [TextDelta("x" * 100_000)] * 1000
+    http = await serve(model=Streamer([*flood, "Unread."]), client_timeout=0.05)
+
+    async def cancelled():
+        return (await http.get("/runs?status=cancelled")).json()
+
+    async with http.stream("POST", "/ask", content="Go", headers=SSE):
+        assert len(await eventually(cancelled)) == 1
+
+
 @pytest.mark.parametrize(
     ("body", "headers", "status", "cause"),
     [

@@ -170,6 +170,12 @@ async def test_a_response_format_is_asked_for_in_the_prompt(server, complete):
     assert '"required":["city"]' in server.requests[0]["messages"][0]["content"]
 
 
+async def test_a_recursive_schema_is_usable(server, complete):
+    tree = {"properties": {"left": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}}}
+    server.script(Say(calls=[wire_call("f", {"left": {"left": None}})]))
+    assert calls_in(await complete(**tool_with(tree))) == [("f", {"left": {"left": None}})]
+
+
 def tool_with(parameters):
     return {"tools": [{"type": "function", "function": {"name": "f", "parameters": parameters}}]}
 

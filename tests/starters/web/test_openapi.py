@@ -35,7 +35,8 @@ async def test_schemathesis_finds_no_server_error_and_no_undescribed_reply(serve
     account = TOKENS["ops"] | {"roles": ["approver", "auditor", "admin"]}
     http = await serve(model=Obliging(), gateway=True, tokens={"ops": account})
     http.headers["Authorization"] = f"Bearer {account['token']}"
-    run = (await http.post("/ask", json={"question": "Odd", "conversation": "c"})).json()
+    await http.post("/ask", json={"question": "Odd", "conversation": "c"})
+    run = (await http.post("/ask", json={"question": "Odd"})).json()  # deleting "c" leaves this one
     # Real ids, or generated ones would only ever be answered with 404.
     (tmp_path / "schemathesis.toml").write_text(
         f'[dictionaries.runs]\nvalues = ["{run["run_id"]}"]\n'

@@ -121,6 +121,26 @@ async def test_beans_and_tools_are_described(serve):
     assert (tools["refund"]["approval"], tools["find_order"]["read_only"]) == ("always", True)
 
 
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("tool=refund", 0),
+        ("outcome=success&principal=local", 1),
+        ("before=2001-01-01T00:00:00Z", 0),
+        ("since=2001-01-01T00:00:00%2B08:00", 1),
+    ],
+)
+async def test_the_audit_trail_is_filtered(serve, query, count):
+    http = await serve(call("find_order", order_id="A-17"), "A kettle.")
+    await http.post("/ask", content="Go")
+    response = await http.get(f"/audit?{query}")
+    assert (response.status_code, len(response.json())) == (200, count)
+
+
+async def test_a_time_at_the_end_of_the_calendar_is_refused(serve):
+    problem(await (await serve()).get("/audit?before=9999-12-31T23:59:59-23:00"), 422)
+
+
 async def test_without_an_audit_trail_the_remedy_is_named(serve):
     http = await serve(kind=WebStarter)
     assert "AuditStarter" in problem(await http.get("/audit"), 404)["detail"]

@@ -4,14 +4,14 @@ import asyncio
 from typing import Any, Literal
 
 from fastapi import HTTPException
-from pydantic import AwareDatetime, BaseModel
+from pydantic import BaseModel
 
 from mainspring import NotFoundError, StoreError
 from mainspring.context.container import BeanInfo
 from mainspring.tools.managed import ManagedTool
 from mainspring_starters.audit import AuditFilter, AuditRecord
 from mainspring_starters.audit.record import AuditOutcome
-from mainspring_starters.web.endpoints.inputs import Limit, Name
+from mainspring_starters.web.endpoints.inputs import Limit, Moment, Name
 from mainspring_starters.web.service import Caller, Served, Service
 
 READY_TIMEOUT = 2.0
@@ -93,8 +93,8 @@ async def list_audit(
     agent: Name = None,
     run_id: Name = None,
     conversation: Name = None,
-    since: AwareDatetime | None = None,
-    before: AwareDatetime | None = None,
+    since: Moment | None = None,
+    before: Moment | None = None,
     limit: Limit = 100,
 ) -> list[AuditRecord]:
     """Everyone's tool calls, the newest first."""

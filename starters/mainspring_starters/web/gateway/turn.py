@@ -6,7 +6,6 @@ from mainspring import (
     ChatClient,
     ChatRequest,
     ChatResponse,
-    InputError,
     Message,
     OnDelta,
     OutputError,
@@ -15,9 +14,9 @@ from mainspring import (
     Usage,
 )
 from mainspring.core.errors import suggest
-from mainspring.core.schema import Schema
-from mainspring.tools.arguments import InvalidArguments, SchemaCheck
+from mainspring.tools.arguments import InvalidArguments
 from mainspring.tools.executor import NOT_RUN
+from mainspring_starters.web.gateway.schemas import check_of
 
 MAX_CORRECTIONS = 2
 
@@ -25,9 +24,9 @@ MAX_CORRECTIONS = 2
 class Turn:
     def __init__(self, request: ChatRequest) -> None:
         self._request = request
-        checks = {t.name: _check_of(t.parameters, f"tools: {t.name}") for t in request.tools}
+        checks = {t.name: check_of(t.parameters, f"tools: {t.name}") for t in request.tools}
         if request.output_schema:
-            _check_of(request.output_schema, "response_format")
+            check_of(request.output_schema, "response_format")
         self._checks = {} if request.tool_choice == "none" else checks
 
     async def take(self, client: ChatClient, on_delta: OnDelta | None = None) -> ChatResponse:
@@ -66,14 +65,6 @@ class Turn:
         if self._request.tool_choice == "required":
             return "The reply must be a tool call."
         return None if text.strip() else "The reply was empty."
-
-
-def _check_of(schema: Schema, owner: str) -> SchemaCheck:
-    try:
-        return SchemaCheck(schema)
-    except ValueError as error:
-        problem = str(error).partition("\n")[0]
-        raise InputError(f"{owner} has no usable JSON Schema: {problem}") from None
 
 
 def _feedback(reply: Message, calls: tuple[ToolCall, ...], problem: str) -> list[Message]:
