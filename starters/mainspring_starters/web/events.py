@@ -11,7 +11,6 @@ from mainspring import (
     TextDelta,
     TextReset,
     ToolAnnounced,
-    ToolCall,
     ToolEvent,
     ToolFailed,
     ToolPaused,
@@ -22,7 +21,7 @@ from mainspring import (
 )
 from mainspring.agent.streaming import EventStream
 from mainspring_starters.web.service import Service
-from mainspring_starters.web.views import CallView, Mask, run_view
+from mainspring_starters.web.views import CallView, redactor_for, run_view
 from mainspring_starters.web.working import EventWriter
 
 # Each event's name, and the attributes that are sent as they are.
@@ -59,17 +58,13 @@ class _Encoder:
     async def send(self, event: Event) -> None:
         if isinstance(event, TextDelta | ReasoningDelta):
             return await self._send_text(type(event), event.text)
-        if isinstance(event, TurnStarted):
-            self._learn([call for m in event.request.messages for call in m.tool_calls])
+        if isinstance(event, TurnStarted):  # the model may repeat a secret that it has passed
+            self._redactor = redactor_for(event.request.messages, self._service)
         if isinstance(event, TurnFinished | TextReset):
             await self._flush()
         if type(event) in _WIRE:
             await self._write(type(event), await self._fields(event))
         return None
-
-    def _learn(self, calls: list[ToolCall]) -> None:
-        """The model may repeat a secret argument that it has passed."""
-        self._redactor = Mask(self._service, calls).redactor
 
     async def _send_text(self, kind: type[Event], text: str) -> None:
         text = self._redactor.text(self._held[kind] + text)

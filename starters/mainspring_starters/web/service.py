@@ -1,6 +1,7 @@
 """What the endpoints work with, and for whom."""
 
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -41,9 +42,9 @@ class Service:
         """Every agent can resume, cancel and delete what another began."""
         return next(iter(self.agents.values()))
 
-    def tool(self, name: str) -> ManagedTool | None:
-        found = (agent.toolbox().tools.get(name) for agent in self.agents.values())
-        return next(filter(None, found), None)
+    @property
+    def tools(self) -> Mapping[str, ManagedTool]:
+        return ChainMap(*(agent.toolbox().tools for agent in self.agents.values()))
 
 
 async def _service(request: Request) -> Service:

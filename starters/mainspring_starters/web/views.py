@@ -6,10 +6,19 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from mainspring import Conversation, Message, RunInfo, RunResult, RunState, ToolCall, Usage
+from mainspring import (
+    Conversation,
+    Message,
+    Redactor,
+    RunInfo,
+    RunResult,
+    RunState,
+    ToolCall,
+    Usage,
+)
 from mainspring.core.messages import Outcome, Role
 from mainspring.core.runs import RunStatus
-from mainspring.tools.managed import masked_call
+from mainspring.tools.managed import mask
 from mainspring_starters.web.service import Service
 
 
@@ -86,29 +95,26 @@ class ConversationSummary(BaseModel):
         )
 
 
-class Mask:
-    """Hides configured secrets and, wherever they recur, the secret arguments of some calls."""
-
-    def __init__(self, service: Service, calls: Iterable[ToolCall] = ()) -> None:
-        self._service = service
-        self.redactor = service.redactor
-        for call in calls:
-            if tool := service.tool(call.name):
-                self.redactor = tool.redactor_for(call, self.redactor)
-
-    def call(self, call: ToolCall) -> ToolCall:
-        tool = self._service.tool(call.name)
-        return tool.masked(call, self.redactor) if tool else masked_call(call, self.redactor)
+def redactor_for(messages: Sequence[Message], service: Service) -> Redactor:
+    """Knows the configured secrets, and the secret arguments of these messages' calls."""
+    redactor, tools = service.redactor, service.tools
+    for call in (call for message in messages for call in message.tool_calls):
+        if tool := tools.get(call.name):
+            redactor = tool.redactor_for(call, redactor)
+    return redactor
 
 
 def message_views(messages: Sequence[Message], service: Service) -> list[MessageView]:
-    mask = Mask(service, (call for message in messages for call in message.tool_calls))
+    redactor, tools = redactor_for(messages, service), service.tools
     outcomes = {message.tool_call_id: message.outcome for message in messages}
     return [
         MessageView(
             role=message.role,
-            content=mask.redactor.text(message.content),
-            tool_calls=[CallView.of(mask.call(c), outcomes.get(c.id)) for c in message.tool_calls],
+            content=redactor.text(message.content),
+            tool_calls=[
+                CallView.of(mask(c, tools, redactor), outcomes.get(c.id))
+                for c in message.tool_calls
+            ],
             tool_call_id=message.tool_call_id,
             outcome=message.outcome,
         )

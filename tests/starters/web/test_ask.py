@@ -164,6 +164,13 @@ async def test_a_secret_argument_is_in_no_reply(serve):
         assert "4711" not in response.text
 
 
+async def test_a_secret_sent_to_a_misspelt_tool_is_in_no_reply(serve):
+    http = await serve(call("unlok", pin="4711-0815"), "Sorry.")
+    response = await http.post("/ask", content="Unlock it", headers=SSE)
+    assert events_in(response)[-1]["result"]["tool_calls"][0]["arguments"] == {"pin": "***"}
+    assert "4711" not in response.text
+
+
 async def test_a_configured_secret_is_masked_across_deltas(serve):
     secret = TOKENS["boss"]["token"]
     turn = [*map(TextDelta, f"It is {secret}, bos"), f"It is {secret}, bos"]

@@ -73,8 +73,7 @@ async def list_beans(service: Served) -> list[BeanInfo]:
 
 async def list_tools(service: Served) -> list[ToolView]:
     """Every tool that an agent has."""
-    tools = {t.name: t for agent in service.agents.values() for t in agent.toolbox().tools.values()}
-    return [_tool_view(tool, service) for tool in tools.values()]
+    return [_tool_view(tool, service) for tool in service.tools.values()]
 
 
 async def list_settings(service: Served) -> list[Setting]:
