@@ -155,20 +155,20 @@ async def test_an_unexpected_error_shows_neither_text_nor_traceback(serve, caplo
 
 
 async def test_a_secret_argument_is_in_no_reply(serve):
-    http = await serve(call("unlock", pin="4711-0815"), "4711-0815 was wrong.")
+    http = await serve(call("unlock", pin="open-sesame"), "open-sesame was wrong.")
     streamed = await http.post("/ask?conversation=c", content="Unlock it", headers=SSE)
     run_id = events_in(streamed)[0]["run_id"]
     stored = [await http.get(path) for path in ("/conversations/c", f"/runs/{run_id}", "/audit")]
     for response in (streamed, *stored):
         assert '"pin":"***"' in response.text
-        assert "4711" not in response.text
+        assert "sesame" not in response.text
 
 
 async def test_a_secret_sent_to_a_misspelt_tool_is_in_no_reply(serve):
-    http = await serve(call("unlok", pin="4711-0815"), "Sorry.")
+    http = await serve(call("unlok", pin="open-sesame"), "Sorry.")
     response = await http.post("/ask", content="Unlock it", headers=SSE)
     assert events_in(response)[-1]["result"]["tool_calls"][0]["arguments"] == {"pin": "***"}
-    assert "4711" not in response.text
+    assert "sesame" not in response.text
 
 
 async def test_a_configured_secret_is_masked_across_deltas(serve):
