@@ -1,0 +1,90 @@
+"""Mainspring beside its peers: `make benchmark`, or `compare.py agno` for one peer.
+
+Each contender has an environment of its own. The figure is the client process's CPU per run.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from chart import draw
+from workloads import WORKLOADS
+
+HERE = Path(__file__).parent
+WORK = HERE.parent / ".work"
+COLD_STARTS = 5
+
+PEERS = {
+    "agno": ["agno", "openai"],
+    "pydantic_ai": ["pydantic-ai-slim[openai]"],
+    "openai_agents": ["openai-agents"],
+    "langchain": ["langchain", "langchain-openai"],
+}
+REQUIREMENTS = {"mainspring": ["-e", str(HERE.parents[1])], **PEERS, "floor": ["aiohttp"]}
+
+
+def interpreter(contender):
+    folder = WORK / contender
+    python = folder / "bin" / "python"
+    if not (folder / "installed").exists():
+        print(f"Installing {contender}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS[contender]], check=True)
+        (folder / "installed").touch()
+    return python
+
+
+@contextmanager
+def mock_server(python=sys.executable):
+    with subprocess.Popen([python, HERE / "mock_server.py"], stdout=subprocess.PIPE) as server:
+        try:
+            yield server.stdout.readline().decode().strip()
+        finally:
+            server.terminate()
+
+
+def measure(contender, workload, url):
+    command = [interpreter(contender), HERE / "workloads.py", contender, workload, url]
+    outputs = [
+        json.loads(subprocess.check_output(command, cwd=WORK).splitlines()[-1])
+        for _ in range(COLD_STARTS if workload == "cold" else 1)
+    ]
+    return {key: statistics.median(output[key] for output in outputs) for key in outputs[0]}
+
+
+def report(results, peers):
+    contenders = list(results["short"])
+    print(f"| Workload | {' | '.join(contenders)} | Against the fastest peer |")
+    print("|---" * (len(contenders) + 2) + "|")
+    rows = [(name, "cpu", 1000, "ms") for name in results]
+    rows += [(name, "peak_mb", 1, "MB") for name in ("short", "crowd")]
+    for name, key, scale, unit in rows:
+        values = {contender: result[key] * scale for contender, result in results[name].items()}
+        cells = " | ".join(
+            f"{value:,.{1 if value < 100 else 0}f} {unit}" for value in values.values()
+        )
+        ratio = min(values[peer] for peer in peers) / values["mainspring"]
+        print(f"| {name}{', peak memory' if unit == 'MB' else ''} | {cells} | {ratio:.1f}× |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers", nargs="*", default=list(PEERS))
+    parser.add_argument("--chart", type=Path, help="write an SVG chart here")
+    options = parser.parse_args()
+    contenders = ["mainspring", *options.peers, "floor"]
+    for contender in contenders:
+        interpreter(contender)
+    with mock_server(interpreter("mainspring")) as url:
+        results = {name: {c: measure(c, name, url) for c in contenders} for name in WORKLOADS}
+    report(results, options.peers)
+    if options.chart:
+        options.chart.write_text(draw(results))
+
+
+if __name__ == "__main__":
+    main()
