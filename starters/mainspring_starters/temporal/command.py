@@ -8,6 +8,8 @@ import click
 
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.temporal.starter import TemporalStarter
+from mainspring_starters.temporal.worker import FleetWorker
 
 
 @click.command("worker")
@@ -17,14 +19,10 @@ def command(launcher: Launcher) -> None:
 
     On SIGTERM or Ctrl-C, each run finishes its step and goes on with another worker.
     """
-    from mainspring_starters import TemporalStarter  # which names the extra, if that is missing
-
     asyncio.run(_work(launcher.create(TemporalStarter)))
 
 
 async def _work(application: AgentStarter) -> None:
-    from mainspring_starters.temporal import FleetWorker
-
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     async with application as app:
         with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead

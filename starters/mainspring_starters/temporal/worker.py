@@ -52,6 +52,7 @@ class FleetWorker:
             workflows=[JobWorkflow],
             activities=[self._advance],
             max_concurrent_activities=self.settings.max_runs,
+            max_concurrent_workflow_tasks=10,  # more would only time out while they wait for CPU
             max_heartbeat_throttle_interval=beat,
             max_cached_workflows=0,  # a cached workflow would wait for its worker, dead or not
             disable_eager_activity_execution=True,

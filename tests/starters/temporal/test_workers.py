@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from mainspring import ChatMemory, InputError, tool
+from mainspring import ChatMemory, InputError, RunFinished, ToolCallListener, tool
 from mainspring_starters.audit import AuditLog
 from mainspring_starters.temporal import FleetError
 from tests.support.postgres import shared_postgres
@@ -99,3 +99,23 @@ async def test_a_tool_never_sheds_its_approval_on_the_way_to_a_worker(config, wo
     async with FleetRefunds(config=config) as app:
         with pytest.raises(InputError, match=r"the worker has send \(approval: False"):
             await app.agent.run("a", tools=[tool(approval=True)(send)])
+
+
+class DieAtTheEnd(ToolCallListener):
+    def on_event(self, event):
+        if isinstance(event, RunFinished):
+            os._exit(1)
+
+
+class Dying(FleetRefunds):
+    listeners = [DieAtTheEnd]
+
+
+async def test_a_worker_that_dies_after_saving_has_its_result_delivered(config, workers):
+    dying = config | {"application": f"{__name__}:Dying"}
+    workers += [start_command("worker", dying) for _ in range(3)]
+    async with FleetRefunds(config=config) as app:
+        paused = await app.agent.run("a big1")
+        done = await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
+    assert (done.text, refunded()) == ("Handled 2.", ["a", "big1"])
+    assert [worker.exitcode for worker in workers].count(1) == 2
