@@ -4,11 +4,18 @@ from typing import Any
 
 _OPENAI_MODELS: dict[str, Any] = {
     "renamed_params": {"max_tokens": "max_completion_tokens"},
-    # These cannot turn reasoning off, and so take tools only on the Responses API.
-    "responses_models": ["gpt-6*-astra*", "gpt-6.*-sol*"],
+    "responses_models": [
+        # These cannot turn reasoning off, and so take tools only on the Responses API.
+        *("gpt-6*-astra*", "gpt-6.*-sol*"),
+        # These are not served on Chat Completions at all.
+        *("gpt-*-pro*", "o?-pro*", "gpt-*-codex*", "gpt-*-cyber*", "gpt-*-healthcare*"),
+        *("gpt-*rosalind*", "gpt-daybreak-*"),
+    ],
     "replay_reasoning": False,
 }
 _MAX_TOKENS_ONLY = {"renamed_params": {"max_completion_tokens": "max_tokens"}}
+# On a CPU, loading a model and reading a prompt can take minutes, and nothing is sent meanwhile.
+_SLOW_TO_BEGIN = {"idle_timeout": 300}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "deepseek": {
@@ -48,10 +55,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "base_url": "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
         "api_key_env": "DASHSCOPE_API_KEY",
         "throttle_phrases": ["#token-limit", "insufficient_quota"],
+        "forced_tool_params": {"enable_thinking": False},
     },
     "siliconflow": {
         "base_url": "https://api.siliconflow.cn/v1",
         "api_key_env": "SILICONFLOW_API_KEY",
+        **_MAX_TOKENS_ONLY,
     },
     "ollama": {
         "base_url": "http://localhost:11434/v1",
@@ -59,11 +68,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "inline_references": True,
         "constrained_decoding": True,
         **_MAX_TOKENS_ONLY,
+        **_SLOW_TO_BEGIN,
     },
     "vllm": {"base_url": "http://localhost:8000/v1", "constrained_decoding": True},
     "llamacpp": {
         "base_url": "http://localhost:8080/v1",
         "model": "default",
         "constrained_decoding": True,
+        **_SLOW_TO_BEGIN,
     },
 }
