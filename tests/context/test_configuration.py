@@ -93,6 +93,7 @@ def test_values_survive_a_bom_and_crlf(written, value):
         (f"store:\n  pin: {SECRET}: x", ["line 2"]),
         (f"store:\n  pin: *{SECRET}", ["line 2"]),
         ("store:\n\tname: x", ["line 2", "tabs"]),
+        ("store:\n  name:\u00a0x\n  pin: y", ["line 3", "no-break"]),
         ("store: {}\nstore: {}", ["line 2", "twice"]),
         ("store: {name: '${UNSET}'}", ["store.name", "UNSET"]),
         ("- store", ["sections"]),

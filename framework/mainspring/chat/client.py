@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 log = Log(__name__)
 
+# What reading a payload of the wrong shape raises.
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError)
+
 _NO_REASONING = {"reasoning_effort": "none"}
 
 
@@ -141,6 +144,6 @@ class OpenAIChatClient(ChatClient):
         """Payloads are read as they should be, and one of any other shape fails here."""
         try:
             yield
-        except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
+        except MALFORMED as error:
             problem = f"the reply is cut off or malformed ({type(error).__name__})"
             raise ModelUnavailableError(f"{self._provider.name}: {problem}.") from None

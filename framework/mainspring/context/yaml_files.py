@@ -54,12 +54,15 @@ def read_text(path: Path) -> str:
 
 def read_yaml(path: Path) -> Any:
     """Errors give the line but never quote it, since it may hold a secret."""
+    text = read_text(path)
     try:
-        document = yaml.load(read_text(path), _Loader)
+        document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         problem = re.sub(r" '[^'<][^']{7,}'$", "", error.problem or "")
         hint = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
+        if re.search(r"(?m)(?:^ *|:)[\u00a0\u3000]", text):
+            hint += " The file has a no-break or full-width space where a plain one is needed."
         raise ConfigurationError(f"{path}, line {line}: invalid YAML: {problem}.{hint}") from None
     except yaml.YAMLError:
         raise ConfigurationError(f"{path} holds control characters. Save it as UTF-8.") from None

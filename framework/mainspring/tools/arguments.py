@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from mainspring.core.schema import Schema, alternatives, children, types_of
 from mainspring.core.text import from_json
+from mainspring.tools.branching import check_branches
 
 MAX_PROBLEMS = 5
 MAX_PROBLEM_CHARS = 300
@@ -20,6 +21,7 @@ class SchemaCheck:
     def __init__(self, schema: Schema) -> None:
         import jsonschema_rs  # 8 MB, which valid calls to functions never need
 
+        check_branches(schema)
         self._schema = schema
         self._validator = jsonschema_rs.validator_for(schema, offline=True)
 
