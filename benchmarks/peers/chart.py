@@ -12,10 +12,11 @@ def draw(results):
         longest = max(result["cpu"] for result in contenders.values())
         for name, result in contenders.items():
             y += ROW
+            top = y - 11
             width, colour = BARS * result["cpu"] / longest, COLOURS.get(name, "#8c959f")
             parts += [
                 f'<text x="{LABELS - 8}" y="{y}" text-anchor="end">{name}</text>',
-                f'<rect x="{LABELS}" y="{y - 11}" width="{width:.1f}" height="13" fill="{colour}"/>',
+                f'<rect x="{LABELS}" y="{top}" width="{width:.1f}" height="13" fill="{colour}"/>',
                 f'<text x="{LABELS + width + 6:.0f}" y="{y}">{result["cpu"] * 1000:,.1f} ms</text>',
             ]
     return (

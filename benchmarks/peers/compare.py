@@ -8,10 +8,10 @@ import json
 import statistics
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 from chart import draw
+from serving import mock_server
 from workloads import WORKLOADS
 
 HERE = Path(__file__).parent
@@ -36,15 +36,6 @@ def interpreter(contender):
         subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS[contender]], check=True)
         (folder / "installed").touch()
     return python
-
-
-@contextmanager
-def mock_server(python=sys.executable):
-    with subprocess.Popen([python, HERE / "mock_server.py"], stdout=subprocess.PIPE) as server:
-        try:
-            yield server.stdout.readline().decode().strip()
-        finally:
-            server.terminate()
 
 
 def measure(contender, workload, url):
