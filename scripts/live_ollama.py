@@ -1,10 +1,10 @@
 """Runs the sample shop against a real Ollama server. Not part of CI.
 
-    python -m scripts.live_ollama [--model HUB_ID_OR_FOLDER] [--questions N] [--dialect NAME]
+    python -m scripts.live_ollama [--model HUB_ID_OR_FOLDER] [--dialect NAME] [--modes MODE ...]
 
 Ollama and its data stay in .tools/, which git ignores. It listens on loopback with its cloud
-features off and pulls nothing: the model is imported from the Hugging Face cache. The exit status
-is 1 if a question was not answered from the right tool.
+features off and pulls nothing: the model is imported from the Hugging Face cache, into which it is
+downloaded if missing. The exit status is 1 if a question was not answered from the right tool.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +39,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = ROOT / ".tools/ollama/bin/ollama"
 DATA = ROOT / ".tools/ollama-data"
 CUSTOMER = Principal("demo")
+
+Ask = Callable[[Shop, str], Awaitable[RunResult]]
 
 # Ollama offers function calling if a template mentions .Tools, and learns how calls begin from
 # the text that follows .ToolCalls. This is the form that SmolLM2 is trained to write.
@@ -185,35 +187,30 @@ async def streamed(shop: Shop, question: str) -> RunResult:
 
 
 def judge(question: Question, result: RunResult) -> tuple[bool, str]:
-    calls = [f"{call.name}({call.arguments})" for call in result.tool_calls]
     succeeded = {m.tool_call_id for m in result.messages if m.outcome == "success"}
     ran = [call.name for call in result.tool_calls if call.id in succeeded]
     right = question.tool in ran and question.answer in result.text.replace(",", "")
-    return right, f"{' '.join(calls)} -> {result.text!r} ({result.usage.total_tokens} tokens)"
+    calls = " ".join(f"{call.name}({call.arguments})" for call in result.tool_calls)
+    return right, f"{calls or 'no calls'}; {result.status}: {result.text!r}"
 
 
-async def try_mode(provider: dict[str, object], questions: list[Question]) -> list[bool]:
+async def check(shop: Shop, question: Question, ask: Ask) -> bool:
+    started = time.monotonic()
+    try:
+        right, detail = judge(question, await ask(shop, question.text))
+    except MainspringError as error:
+        right, detail = False, f"{type(error).__name__}: {error}"
+    verdict, seconds = "ok" if right else "FAIL", time.monotonic() - started
+    print(f"  {verdict:4} {ask.__name__:8} {seconds:3.0f} s  {question.text} {detail}", flush=True)
+    return right
+
+
+async def check_all(provider: dict[str, object], questions: list[Question]) -> list[bool]:
     tools = ["find_order", "refund", "search_products", "calculate"]  # weather calls public hosts
     agent = {"provider": "ollama", "tools": tools, "max_steps": 4}
     config = {"providers": {"ollama": provider}, "agents": {"default": agent}}
-    verdicts = []
     async with Shop(config_dir=ROOT / "sample_app", config=config) as shop:
-        for question in questions:
-            for ask in (plain, streamed):
-                started = time.monotonic()
-                try:
-                    right, detail = judge(question, await ask(shop, question.text))
-                except MainspringError as error:
-                    right, detail = False, f"{type(error).__name__}: {error}"
-                label = (
-                    f"{'ok' if right else 'FAIL':4} {provider['tool_calling']:8} {ask.__name__:8}"
-                )
-                print(
-                    f"{label} {time.monotonic() - started:4.0f} s  {question.text} {detail}",
-                    flush=True,
-                )
-                verdicts.append(right)
-    return verdicts
+        return [await check(shop, each, ask) for each in questions for ask in (plain, streamed)]
 
 
 def options() -> argparse.Namespace:
@@ -232,7 +229,7 @@ def main() -> int:
     ollama, verdicts = Ollama(), []
     with ollama.serving(), tempfile.TemporaryDirectory() as scratch:
         name = ollama.import_model(chosen.model)
-        print(f"{ollama.run('--version').strip()}, {name}, dialect {chosen.dialect}", flush=True)
+        print(f"{ollama.run('--version').strip()}, dialect {chosen.dialect}", flush=True)
         for mode in chosen.modes:
             provider = {
                 "base_url": f"http://{ollama.address}/v1",
@@ -241,8 +238,9 @@ def main() -> int:
                 "dialect": chosen.dialect,
                 "params": {"temperature": 0, "max_tokens": 128},
             }
+            print(f"{mode}, on {provider['model']}", flush=True)
             with chdir(scratch):  # the shop makes its databases in the working directory
-                verdicts += asyncio.run(try_mode(provider, QUESTIONS[: chosen.questions]))
+                verdicts += asyncio.run(check_all(provider, QUESTIONS[: chosen.questions]))
     print(f"{sum(verdicts)} of {len(verdicts)} right")
     return 0 if all(verdicts) else 1
 
