@@ -58,5 +58,5 @@ class _StandIn(ManagedTool):
     async def invoke(self, values: dict[str, Any], context: ToolContext, beans: Any) -> Any:
         return self._result()
 
-    def _convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return self._real.validate(arguments)
