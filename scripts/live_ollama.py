@@ -32,7 +32,7 @@ from mainspring import (
     TextReset,
     TurnStarted,
 )
-from mainspring_starters.local.prepare import _download
+from mainspring_starters.local.prepare import download
 from sample_app.application import Shop
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -165,7 +165,7 @@ class Ollama:
 @contextmanager
 def _files_of(source: str) -> Iterator[str]:
     """A copy, since the cache holds links, and Ollama refuses those that leave the folder."""
-    files = source if Path(source).is_dir() else _download(source)
+    files = source if Path(source).is_dir() else download(source)
     with tempfile.TemporaryDirectory(dir=DATA) as folder:
         yield shutil.copytree(files, folder, dirs_exist_ok=True)
 

@@ -16,6 +16,7 @@ LOCAL_PRESET = {
     "client": "mainspring_starters.local.client:LocalChatClient",
     "model": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     "tool_calling": "prompted",
+    "dialect": "smollm",
     "constrained_decoding": True,
     "params": {"temperature": 0},
 }

@@ -21,9 +21,12 @@ _TEXT = r"/[^<\[{\s](.|\n)*/"
 def as_lark(schema: Schema) -> str:
     if not (tagged := schema.get(TAGGED_CALLS)):
         return f"start: {_json(schema)}"
+    answer = _json(tagged["answer"]) if tagged["answer"] else _TEXT
+    if not tagged["calls"]:
+        return f"start: {answer}"
     return (
         f"start: answer | {to_json(tagged['open'])} calls {to_json(tagged['close'])}\n"
-        f"answer: {_json(tagged['answer']) if tagged['answer'] else _TEXT}\n"
+        f"answer: {answer}\n"
         f"calls: {_json(tagged['calls'])}"
     )
 

@@ -27,12 +27,11 @@ def prepare(source: str, quantization: str, target: Path) -> None:
         _say(f"Preparing {source}. Only the first start does this.")
     with lock:
         if not target.is_dir():
-            _quantize(
-                Path(source) if Path(source).is_dir() else _download(source), quantization, target
-            )
+            folder = Path(source) if Path(source).is_dir() else download(source)
+            _quantize(folder, quantization, target)
 
 
-def _download(model: str) -> Path:
+def download(model: str) -> Path:
     if cached := _already_downloaded(model):
         return cached
     files = snapshot_download(

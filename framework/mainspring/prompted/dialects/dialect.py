@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.messages import Message, ToolCall
+from mainspring.core.messages import ToolCall
 from mainspring.core.schema import Schema, inline_references
 from mainspring.core.text import to_json
 from mainspring.prompted.text_format import TextFormat
@@ -16,7 +16,6 @@ class Wording:
 
     prompt: str  # `{tools}` stands for the tools
     role: str = ""  # opens the prompt when the agent has no system text
-    opening: tuple[Message, ...] = ()  # an example exchange, between the prompt and the history
     cue: str = ""  # follows a turn's results
     error_cue: str = ""  # follows them instead when a call could not be run as written
     must_call: str = ""  # follows the prompt when a call is required

@@ -1,23 +1,24 @@
 """Pieces of the JSON Schemas that hold a reply to a dialect, where decoding can be constrained."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from mainspring.core.chat import ChatRequest
+from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.schema import Schema, inline_references
 
 FINAL_ANSWER = "Final Answer"
 MAX_CALLS = 16  # in one reply: a small model can repeat a call until it runs out of tokens
 
 # A keyword of ours, for what JSON Schema cannot say: the reply is `calls` between `open` and
-# `close`, or else an `answer`, which is plain text when null. A server ignores the keyword, and
-# keeps to the schema around it.
+# `close`, or else an `answer`. A null `calls` allows none, and a null `answer` is plain text.
+# A server ignores the keyword, and keeps to the schema around it.
 TAGGED_CALLS = "x-tagged-calls"
 
 ACTION_KEYS = ("action", "action_input")
 
 
-def one_call(request: ChatRequest, keys: tuple[str, str]) -> Schema:
-    return {"anyOf": [_named(tool.name, _closed(tool.parameters), keys) for tool in request.tools]}
+def one_call(tools: Sequence[ToolSpec], keys: tuple[str, str]) -> Schema:
+    return {"anyOf": [_named(tool.name, _closed(tool.parameters), keys) for tool in tools]}
 
 
 def list_of(call: Schema) -> Schema:

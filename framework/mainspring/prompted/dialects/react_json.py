@@ -55,7 +55,7 @@ def _write_answer(answer: str) -> str:
 
 
 def _grammar(request: ChatRequest) -> Schema:
-    call = one_call(request, ACTION_KEYS)
+    call = one_call(request.tools, ACTION_KEYS)
     return or_answer(request, call, list_of(call))
 
 

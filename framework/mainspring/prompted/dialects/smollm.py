@@ -7,6 +7,7 @@ it knows, at its first token. Single words move its scores, so after any change 
 
 import json
 from collections.abc import Sequence
+from itertools import takewhile
 
 from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.messages import ToolCall
@@ -16,6 +17,7 @@ from mainspring.prompted.dialects.grammar import TAGGED_CALLS, list_of, one_call
 from mainspring.prompted.dialects.wording import chinese, english
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_KEYS = ("name", "arguments")
 _SHAPE = f'{_OPEN}[{{"name": "func_name1", "arguments": {{"argument1": "value1"}}}}, ...]{_CLOSE}'
 
 _ENGLISH = f"""\
@@ -27,7 +29,14 @@ You have access to the following tools:
 <tools>{{tools}}</tools>
 
 Write calls in exactly this format, with no other text:
-{_SHAPE}"""
+{_SHAPE}
+If no function fits, reply: The query cannot be answered with the provided tools.
+
+Some messages need no call. Examples:
+User: Hi
+Assistant: Hello! How can I help you?
+User: Thanks, bye
+Assistant: You are welcome!"""
 
 _CHINESE = f"""\
 请调用一个或多个函数来回答问题。没有合适的函数，或问题缺少必填参数时，直接说明。
@@ -36,7 +45,13 @@ _CHINESE = f"""\
 <tools>{{tools}}</tools>
 
 调用时严格使用这个格式，不要写其他文字：
-{_SHAPE}"""
+{_SHAPE}
+
+有些消息不需要调用。例如：
+用户：你好
+助手：你好！有什么可以帮你？
+用户：谢谢，再见
+助手：不客气！"""
 
 
 def _write_tools(tools: Sequence[ToolSpec]) -> str:
@@ -50,11 +65,27 @@ def _write_calls(calls: Sequence[ToolCall]) -> str:
 
 
 def _grammar(request: ChatRequest) -> Schema:
-    calls = list_of(one_call(request, ("name", "arguments")))
     if request.tool_choice == "required":
-        return calls
+        return list_of(one_call(request.tools, _KEYS))
+    tools = _still_callable(request)
+    calls = list_of(one_call(tools, _KEYS)) if tools else None
     tagged = {"open": _OPEN, "calls": calls, "close": _CLOSE, "answer": request.output_schema}
-    return or_answer(request, calls) | {TAGGED_CALLS: tagged}
+    return or_answer(request, *filter(None, [calls])) | {TAGGED_CALLS: tagged}
+
+
+def _still_callable(request: ChatRequest) -> Sequence[ToolSpec]:
+    """A question gets one round of calls, and then only another try at a tool that failed.
+
+    Left free after a result, the model repeats its call, or acts on what it read unasked.
+    """
+    since = list(takewhile(lambda m: m.role != "user" or m.outcome, reversed(request.messages)))
+    names = {call.id: call.name for message in since for call in message.tool_calls}
+    ended = [(names.get(m.tool_call_id or ""), m.outcome) for m in since if m.role == "tool"]
+    if all(outcome in ("invalid", "unknown_tool") for _, outcome in ended):
+        return request.tools
+    spent = {name for name, outcome in ended if outcome not in ("invalid", "raised")}
+    failed = set(names.values()) - spent
+    return [tool for tool in request.tools if tool.name in failed]
 
 
 SMOLLM = Dialect(
@@ -63,7 +94,7 @@ SMOLLM = Dialect(
         "en": english(
             prompt=_ENGLISH,
             role="",
-            cue="Now answer my question in a plain sentence, from this result.",
+            cue="Now answer me in a plain sentence that repeats the facts of this result.",
         ),
         "zh": chinese(prompt=_CHINESE, role="", cue="现在请根据这个结果，用一句话回答我的问题。"),
     },
