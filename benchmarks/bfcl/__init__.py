@@ -1,0 +1,1 @@
+"""Tool calling on the local model, scored on the Berkeley Function Calling Leaderboard."""
