@@ -29,6 +29,10 @@ class FileAuditLog(AuditLog):
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.path]
+
     def prepare(self) -> None:
         """Create the file, or make it private, so that a bad path stops start-up."""
         with self._explained("open"):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
+from mainspring_starters.contracts import FileKeeper
 
 _COMPARED = ("tool", "outcome", "principal", "agent", "run_id", "conversation_id")
 
@@ -42,7 +43,7 @@ class AuditFilter:
 EVERYTHING = AuditFilter()
 
 
-class AuditLog(ABC):
+class AuditLog(FileKeeper, ABC):
     """Declare a bean of this type to keep the trail elsewhere. Failures are `StoreError`s."""
 
     def prepare(self) -> None:  # noqa: B027 (optional)

@@ -1,6 +1,5 @@
 """`AuditStarter`."""
 
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.file import FileAuditLog
 from mainspring_starters.audit.listener import AuditListener
 from mainspring_starters.audit.log import AuditLog
+from mainspring_starters.sql import has_database
 
 
 @settings("audit")
@@ -35,8 +35,7 @@ class AuditStarter(AgentStarter):
 
     def _log(self) -> Definition:
         path = bind(self.config, "audit", AuditSettings).path
-        sql = sys.modules.get("mainspring_starters.sql.starter")  # a base would have loaded it
-        if path is None and sql and isinstance(self, sql.SqlStarter):
+        if path is None and has_database(type(self)):
             from mainspring_starters.audit.sql import SqlAuditLog
 
             return Definition.of_class(SqlAuditLog)

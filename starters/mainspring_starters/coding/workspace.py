@@ -14,18 +14,20 @@ from pathlib import Path
 
 from mainspring import Config, ToolError
 from mainspring_starters.coding.settings import CodingSettings
+from mainspring_starters.contracts import FileKeeper
 
 MAX_PATH_CHARS = 1000
 
 
 class Workspace:
-    def __init__(self, settings: CodingSettings, config: Config) -> None:
+    def __init__(self, settings: CodingSettings, config: Config, stores: list[FileKeeper]) -> None:
         self.settings = settings
         self.root = Path(os.path.realpath(settings.root.expanduser()))
         if not self.root.is_dir():
             raise config.error("coding.root", f"{self.root} is not a folder.")
         self.writing = threading.Lock()
         self._closed = _matcher(settings.closed)
+        self._stored = {os.path.realpath(file).lower() for store in stores for file in store.files}
         self._unlisted = _matcher(settings.unlisted)
 
     def locate(self, given: str) -> Path:
@@ -40,7 +42,7 @@ class Workspace:
             raise ToolError(f"{given} is outside the project. Give a path relative to its root.")
         for path in (written, real):
             names = path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
-            if any(map(self._closed.match, names)):
+            if any(map(self._closed.match, names)) or self._is_stored(path):
                 raise ToolError(f"{given} is closed to these tools.")
         return real
 
@@ -58,8 +60,11 @@ class Workspace:
 
     def _entries(self, folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
         with os.scandir(folder) as entries:
-            visible = (entry for entry in entries if not self._closed.match(entry.name))
+            visible = (e for e in entries if not (self._closed.match(e.name) or self._is_stored(e)))
             return sorted(visible, key=lambda entry: entry.name)
+
+    def _is_stored(self, path: os.PathLike[str]) -> bool:
+        return os.fspath(path).lower() in self._stored
 
 
 @contextmanager

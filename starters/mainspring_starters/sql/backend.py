@@ -1,8 +1,9 @@
 """What differs between the databases. Every method blocks."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol
 
 from sqlalchemy import Connection, Insert, Table
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, Insert, Table
 class Backend(Protocol):
     name: str  # for errors, so without a password
     max_writers: int
+    files: Collection[Path] = ()
 
     def open(self, migrate: Callable[[Connection], None]) -> None:
         """Run `migrate` in a transaction, in one process at a time."""

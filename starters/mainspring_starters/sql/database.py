@@ -5,9 +5,10 @@ committed or rolled back. No error holds a password or a statement's values.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Self, TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, make_url
@@ -17,6 +18,7 @@ from mainspring import ConfigurationError, Redactor, StoreError
 from mainspring.agent.in_process import InProcessRunStore
 from mainspring.agent.stores import busy
 from mainspring.core.tasks import uninterrupted
+from mainspring_starters.contracts import FileKeeper
 from mainspring_starters.sql.backend import Backend, lock_number
 from mainspring_starters.sql.schema import migrate
 from mainspring_starters.sql.settings import SqlSettings
@@ -26,7 +28,7 @@ T = TypeVar("T")
 FIRST_POLL, LONGEST_POLL = 0.005, 0.1
 
 
-class Database:
+class Database(FileKeeper):
     """Open it with `async with`, which also creates or upgrades the tables."""
 
     def __init__(self, settings: SqlSettings) -> None:
@@ -40,6 +42,10 @@ class Database:
         self._threads = ThreadPoolExecutor(settings.pool_size + 1, "mainspring-sql")
         self._local_lock = InProcessRunStore().lock
         self._closed = False
+
+    @property
+    def files(self) -> Collection[Path]:
+        return self._backend.files
 
     async def __aenter__(self) -> Self:
         try:

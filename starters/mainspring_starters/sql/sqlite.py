@@ -26,6 +26,7 @@ class Sqlite(Backend):
         self._timeout = settings.timeout
         self._locks: LockFile | None = None
         self.name = str(self._path)
+        self.files = [Path(self.name + end) for end in ("", "-wal", "-shm", "-journal", "-locks")]
         self._engine = create_engine(
             URL.create("sqlite", database=self.name),
             connect_args={"timeout": settings.timeout, "isolation_level": None},

@@ -11,8 +11,9 @@ from mainspring_starters.sql.run_store import SqlRunStore
 from mainspring_starters.sql.settings import SqlSettings
 
 
-class SqlStarter(AgentStarter):
-    """Memory and runs in `mainspring.db`, or in the database that `sql.url` names."""
+class SqlStores(AgentStarter):
+    """What a starter that needs the database extends. Python would refuse a subclass of
+    `SqlStarter` after it among an application's bases."""
 
     @bean
     def sql_database(self, settings: SqlSettings) -> Database:
@@ -32,3 +33,7 @@ class SqlStarter(AgentStarter):
     ) -> AbstractAsyncContextManager[Retention]:
         assert settings.retention_days
         return Retention(database, days=settings.retention_days).in_background()
+
+
+class SqlStarter(SqlStores):
+    """Memory and runs in `mainspring.db`, or in the database that `sql.url` names."""

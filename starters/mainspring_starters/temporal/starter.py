@@ -3,7 +3,7 @@
 from mainspring import RunStore, bean
 from mainspring.agent.job import Runtime
 from mainspring_starters.sql.database import Database
-from mainspring_starters.sql.starter import SqlStarter
+from mainspring_starters.sql.starter import SqlStores
 from mainspring_starters.temporal.attempt import EventRelay
 from mainspring_starters.temporal.board import JobBoard
 from mainspring_starters.temporal.connection import TemporalSettings
@@ -11,7 +11,7 @@ from mainspring_starters.temporal.fleet import Fleet
 from mainspring_starters.temporal.worker import FleetWorker
 
 
-class TemporalStarter(SqlStarter):
+class TemporalStarter(SqlStores):
     """Sends every run to a `mainspring worker` that shares this application's database."""
 
     listeners = [EventRelay]

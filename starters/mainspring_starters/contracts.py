@@ -1,0 +1,15 @@
+"""Beans by which starters work together without loading each other."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+
+class FileKeeper:
+    """A bean that may keep the application's data in files, which the file tools leave alone.
+
+    Even reading one can do harm: a process that closes a file loses all its locks on it.
+    """
+
+    @property
+    def files(self) -> Collection[Path]:
+        return ()
