@@ -37,15 +37,16 @@ async def test_overflow_trims_old_turns_whole_and_the_store_loses_nothing(server
     assert sent[1]["content"] == "Question 2"
 
 
-async def test_overflow_within_one_run_keeps_the_question_and_the_latest_step(server):
-    server.script(*(Call("f", n=n) for n in range(2)), OVERFLOWS[0], "Done.")
-    async with application(Spy("f", [], n="integer"))(config=server.config()) as app:
+async def test_overflow_within_one_run_cuts_results_and_keeps_every_call_in_sight(server):
+    def pay(n: int):
+        return "x" * 5000
+
+    server.script(*(Call("pay", n=n) for n in range(3)), OVERFLOWS[0], "Done.")
+    async with application(pay)(config=server.config()) as app:
         await app.agent.run("Go")
-    question, asked, _ = server.requests[-1]["messages"]
-    assert (question["content"], asked["tool_calls"][0]["function"]["arguments"]) == (
-        "Go",
-        '{"n":1}',
-    )
+    sent = server.requests[-1]["messages"]
+    assert sum("tool_calls" in message for message in sent) == 3
+    assert ["The tool ran" in message["content"] for message in sent[2::2]] == [True, True, False]
 
 
 async def test_concurrency_is_limited(server, run):

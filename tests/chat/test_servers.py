@@ -234,6 +234,16 @@ async def test_a_model_that_needs_the_responses_api_gets_it(server, run):
     ]
 
 
+async def test_commentary_is_no_part_of_a_final_answer(server, run):
+    remark = {"type": "message", "content": [{"type": "output_text", "text": "Let me see."}]}
+    moved = Http(404, {"error": {"message": "This model is only supported in v1/responses"}})
+    server.script(
+        moved, responses(remark | {"phase": "commentary"}, ANSWER | {"phase": "final_answer"})
+    )
+    async with application()(config=server.config()) as app:
+        assert (await run(app.agent)).text == "Done."
+
+
 async def test_tools_and_reasoning_in_conflict_turn_reasoning_off_once(server, run):
     server.script(CONFLICT, Call("f"), "Done.")
     async with application(Spy("f", []))(config=server.config()) as app:

@@ -1,6 +1,8 @@
 import json
+from typing import Annotated
 
 import pytest
+from pydantic import BaseModel, Field
 
 from mainspring import ToolsUnsupportedError, bean
 from mainspring.prompted import TextFormat, named_json
@@ -14,7 +16,7 @@ def contents(body):
     return [message["content"] for message in body["messages"]]
 
 
-@pytest.mark.parametrize("dialect", ["react_json", "type_mcp", "hermes", "coding"])
+@pytest.mark.parametrize("dialect", ["react_json", "type_mcp", "hermes", "smollm", "coding"])
 @pytest.mark.parametrize(("question", "chinese"), [("Any A1?", False), ("A1 有货吗？", True)])
 async def test_each_step_extends_the_last_prompt(server, run, dialect, question, chinese):
     written = f"Thought: Look it up.\n{ACTION}"
@@ -97,12 +99,23 @@ async def test_an_ordinary_native_answer_is_left_whole(server, run, text):
 
 
 async def test_a_preset_that_can_constrain_does_and_a_refused_grammar_is_dropped(server):
-    server.script(Http(400, {"error": {"message": "invalid JSON schema in format"}}), "Done.")
+    server.script(Http(500, {"error": {"message": "invalid JSON schema in format"}}), "Done.")
     config = server.config(preset="ollama", tool_calling="prompted")
     async with application(*tools([]))(config=config) as app:
         assert (await app.agent.run("Go")).text == "Done."
     assert "stock" in json.dumps(server.requests[0]["response_format"])
     assert "response_format" not in server.requests[1]
+
+
+async def test_a_grammar_leaves_out_what_crashes_servers_and_validation_still_applies_it(server):
+    class Address(BaseModel):
+        pattern: Annotated[str, Field(pattern=r"^\d{5}$", max_length=5000)]
+
+    server.script('{"pattern": "x"}', '{"pattern": "04109"}')
+    async with application()(config=server.config(preset="ollama")) as app:
+        assert (await app.agent.run("Go", output=Address)).output.pattern == "04109"
+    sent = server.requests[0]["response_format"]["json_schema"]["schema"]
+    assert sent["properties"] == {"pattern": {"type": "string"}}
 
 
 async def test_a_user_adds_a_format_and_replaces_the_prompt(server, run):

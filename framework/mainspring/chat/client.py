@@ -66,17 +66,20 @@ class OpenAIChatClient(ChatClient):
 
     def _learn(self, error: ModelError, request: ChatRequest) -> None:
         provider, text = self._provider, str(error)
-        if error.status != 400:
+        if error.status not in (400, 404):
             return
         if "only support stream mode" in text or "for non-streaming calls" in text:
             self._stream_only = True
         conflict = isinstance(error, ReasoningConflictError)
         can_switch = provider.api == "auto" and isinstance(self._api, CompletionsApi)
+        needs_reasoning = self._tool_params and "none" in text.lower()
         wants_reasoning = "reasoning_effort" in provider.params | request.params
         if conflict and not wants_reasoning and not self._tool_params:
             log.warning("reasoning_off_for_tools", provider=provider.name, remedy="api: responses")
             self._tool_params = _NO_REASONING
-        elif can_switch and (conflict or (self._tool_params and "none" in text.lower())):
+        elif can_switch and (
+            conflict or needs_reasoning or "only supported in v1/responses" in text
+        ):
             self._api, self._tool_params = ResponsesApi(provider), {}
 
     async def _request(self, request: ChatRequest, on_delta: OnDelta | None) -> ChatResponse:

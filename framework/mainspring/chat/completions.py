@@ -7,8 +7,8 @@ from mainspring.chat.completions_reply import REASONING_FIELDS, CompletionsReply
 from mainspring.chat.reply import Reply
 from mainspring.chat.wire import (
     CallIds,
-    constrains_output,
     function_of,
+    grammar_for,
     parameters_for,
     sendable,
     sendable_name,
@@ -39,8 +39,8 @@ class CompletionsApi:
             body["tools"] = self._tools(request.tools)
             if request.tool_choice != "auto":
                 body["tool_choice"] = request.tool_choice
-        if constrains_output(request, provider):
-            schema = {"name": "answer", "schema": request.output_schema}
+        if grammar := grammar_for(request, provider):
+            schema = {"name": "answer", "schema": grammar}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if stream:
             body["stream"] = True

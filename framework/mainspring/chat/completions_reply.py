@@ -22,6 +22,8 @@ class CompletionsReply(Reply):
 
     def read_whole(self, body: Any) -> None:
         choice = self._choice(body)
+        if choice and self.finish_reason and not choice.get("message"):
+            return  # as after Gemini's filter
         if not choice or not choice.get("message"):
             if body.get("message"):
                 raise fault_of(self.provider, body)
@@ -144,9 +146,11 @@ def _joined_details(details: list[Any]) -> list[Any]:
 
 def _usage(usage: dict[str, Any]) -> Usage:
     cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    prompt = int(usage.get("prompt_tokens") or 0)
     return Usage(
-        int(usage.get("prompt_tokens") or 0),
-        int(usage.get("completion_tokens") or 0),
+        prompt,
+        # Some servers count thinking only in the total.
+        max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - prompt),
         int(cached or usage.get("prompt_cache_hit_tokens") or 0),
         int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0),
     )

@@ -22,6 +22,7 @@ class ReasoningConflictError(errors.ModelError):
 
 # The first match wins.
 _BY_TEXT: list[tuple[type[errors.ModelError], str]] = [
+    (errors.ModelError, r"invalid json schema in format"),  # which Ollama sends as a 500
     (ReasoningConflictError, r"function tools with reasoning_effort"),
     (
         errors.ToolsUnsupportedError,
@@ -40,7 +41,11 @@ _BY_TEXT: list[tuple[type[errors.ModelError], str]] = [
         r"|arrearage|insufficient (balance|credits)|credit balance is too low",
     ),
     (errors.AuthenticationError, r"invalid[_ -](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid)"),
-    (errors.ContentFilterError, r"content_filter|content_policy|data_inspection_failed|moderation"),
+    (
+        errors.ContentFilterError,
+        r"content_filter|content_policy|data_inspection_failed|moderation"
+        r"|bio_policy|policy_violation",
+    ),
 ]
 
 _BY_STATUS: dict[int, type[errors.ModelError]] = {
@@ -112,7 +117,8 @@ def _status_in(error: dict[str, Any]) -> int | None:
     code = str(error.get("code"))
     if re.fullmatch(r"[45]\d\d", code):
         return int(code)
-    return 400 if error.get("type") == "invalid_request_error" else None
+    ours = error.get("type") == "invalid_request_error"
+    return 400 if ours or code.startswith(("invalid_", "image_", "data_residency")) else None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

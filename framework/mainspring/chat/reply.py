@@ -12,7 +12,9 @@ from mainspring.core.messages import Message, ToolCall, Usage, new_id
 from mainspring.core.provider import Provider
 from mainspring.core.text import MAX_REPLY_CHARS, from_json
 
-_FAILED = ("insufficient_system_resource", "aborted", "abort", "error", "malformed_function_call")
+# Any reason that is not listed means that the reply was abandoned.
+_WHOLE = {"", "stop", "tool_calls", "function_call", "tool_call", "tool_use", "stop_sequence"}
+_WHOLE |= {"end", "end_turn", "eos", "eos_token", "complete", "completed", "normal", "null"}
 _CUT = ("length", "max_tokens", "max_output_tokens", "model_length")
 _FILTERED = ("content_filter", "safety", "recitation", "sensitive", "refusal")
 
@@ -108,12 +110,12 @@ class Reply(ABC):
         return deltas
 
     def response(self) -> ChatResponse:
-        name, reason = self.provider.name, (self.finish_reason or "").lower()
+        name, reason = self.provider.name, (self.finish_reason or "").partition(":")[0].lower()
         if reason in _FILTERED or self.refusal:
             why = "".join(self.refusal)[:500] or "its content filter stopped the reply."
             raise ContentFilterError(f"{name} refused: {why}")
-        if reason in _FAILED:
-            raise ModelUnavailableError(f"{name}: the reply was abandoned ({reason}).")
+        if reason not in _WHOLE and reason not in _CUT:
+            raise ModelUnavailableError(f"{name}: the reply was abandoned ({reason[:80]!r}).")
         if not (reason or self.ended):
             raise ModelUnavailableError(f"{name}: the reply stopped before it was whole.")
         calls = tuple(d.call() for d in self.drafts if d.name or any(d.fragments))

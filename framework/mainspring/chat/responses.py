@@ -7,8 +7,8 @@ from mainspring.chat.faults import fault_of
 from mainspring.chat.reply import CallDraft, Reply
 from mainspring.chat.wire import (
     CallIds,
-    constrains_output,
     function_of,
+    grammar_for,
     parameters_for,
     sendable,
     sendable_name,
@@ -40,8 +40,8 @@ class ResponsesApi:
             functions = (function_of(tool, provider) for tool in request.tools)
             body["tools"] = [{"type": "function", "strict": False, **f} for f in functions]
             body["tool_choice"] = request.tool_choice
-        if constrains_output(request, provider):
-            schema = {"name": "answer", "schema": request.output_schema, "strict": False}
+        if grammar := grammar_for(request, provider):
+            schema = {"name": "answer", "schema": grammar, "strict": False}
             body["text"] = {"format": {"type": "json_schema", **schema}}
         return body
 
@@ -53,9 +53,15 @@ class ResponsesApi:
         if message.provider == self._provider.name and message.reasoning:
             yield from message.reasoning.get(RESPONSE_ITEMS, ())
         if message.images:
-            images = [{"type": "input_image", "image_url": image.url} for image in message.images]
+            images = [
+                {"type": "input_image", "image_url": image.url, "detail": "auto"}
+                for image in message.images
+            ]
             text = {"type": "input_text", "text": message.content}
             yield {"role": message.role, "content": [text, *images]}
+        elif message.content and message.role == "assistant":
+            phase = "commentary" if message.tool_calls else "final_answer"
+            yield {"role": "assistant", "content": message.content, "phase": phase}
         elif message.content:
             yield {"role": message.role, "content": message.content}
         for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True):
@@ -84,15 +90,19 @@ class ResponsesReply(Reply):
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider)
         self._reasoning_items: list[Any] = []
+        self._final_answer: list[str] = []
         self._events = self._items = 0
+        self._item_streamed = False
 
     def read_whole(self, body: Any) -> None:
         if body.get("error") or body.get("status") not in ("completed", "incomplete"):
             raise fault_of(self.provider, {"error": body.get("error") or "the reply is not whole"})
-        streamed_text = bool(self.text)
         for item in (body.get("output") or ())[self._items :]:
-            self._read_item(item, with_text=not streamed_text)
-        cut = (body.get("incomplete_details") or {}).get("reason") or "length"
+            self._read_item(item)
+        if self._final_answer:  # commentary that came before it is not part of it
+            self.text, self._sent_text = self._final_answer, len(self._final_answer)
+        filtered = (body.get("incomplete_details") or {}).get("reason") == "content_filter"
+        cut = "content_filter" if filtered else "length"
         self.finish_reason = cut if body["status"] == "incomplete" else "stop"
         self.model = body.get("model")
         usage = body.get("usage") or {}
@@ -108,10 +118,11 @@ class ResponsesReply(Reply):
         match payload.get("type"):
             case "response.output_text.delta":
                 self.text.append(payload["delta"])
+                self._item_streamed = True
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 self.thoughts.append(payload["delta"])
             case "response.output_item.done":
-                self._read_item(payload["item"], with_text=not self.text)
+                self._read_item(payload["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
                 self.read_whole(payload["response"])
             case "error" | None:
@@ -123,7 +134,8 @@ class ResponsesReply(Reply):
     def reasoning(self) -> dict[str, Any] | None:
         return {RESPONSE_ITEMS: self._reasoning_items} if self._reasoning_items else None
 
-    def _read_item(self, item: dict[str, Any], *, with_text: bool) -> None:
+    def _read_item(self, item: dict[str, Any]) -> None:
+        streamed = self._item_streamed
         self._items += 1
         if item["type"] == "reasoning" and item.get("encrypted_content"):
             self._reasoning_items.append(item)
@@ -134,5 +146,9 @@ class ResponsesReply(Reply):
             for part in item["content"]:
                 if part["type"] == "refusal":
                     self.refusal.append(part["refusal"])
-                elif with_text:
+                    continue
+                if not streamed:
                     self.text.append(part["text"])
+                if item.get("phase") == "final_answer":
+                    self._final_answer.append(part["text"])
+            self._item_streamed = False

@@ -10,6 +10,9 @@ from mainspring.core.messages import Message
 
 log = Log(__name__)
 
+_KEPT_CHARS = 200
+_CUT = "\n[The tool ran. The rest of its result is cut to fit the context.]"
+
 
 class TrimmingChatClient(ChatClient):
     def __init__(self, inner: ChatClient) -> None:
@@ -20,25 +23,37 @@ class TrimmingChatClient(ChatClient):
             try:
                 return await self._inner.call(request, on_delta)
             except ContextOverflowError:
-                kept = trimmed(request.messages)
-                if len(kept) == len(request.messages):
+                shorter = _without_old_exchanges(request.messages) or _without_old_results(
+                    request.messages
+                )
+                if not shorter:
                     raise
-                log.warning("history_trimmed", dropped=len(request.messages) - len(kept))
-                request = replace(request, messages=kept)
+                log.warning("history_trimmed", messages=len(shorter), of=len(request.messages))
+                request = replace(request, messages=shorter)
 
 
-def trimmed(messages: Sequence[Message]) -> list[Message]:
-    """Without the older half of the earlier exchanges or, if there are none, of this run's steps.
-
-    System messages, the question and the latest step stay, and results go with their calls.
-    """
+def _without_old_exchanges(messages: Sequence[Message]) -> list[Message] | None:
+    """The older half goes, each question with its calls and results. System messages stay."""
     questions = [i for i, m in enumerate(messages) if m.role == "user" and m.outcome is None]
-    steps = [i for i, m in enumerate(messages) if m.role == "assistant"]
-    starts = questions if len(questions) > 1 else steps
-    if len(starts) < 2:
-        return list(messages)
-    dropped = range(starts[0], starts[len(starts) // 2])
-    kept = questions[-1:]
-    return [
-        m for i, m in enumerate(messages) if i not in dropped or i in kept or m.role == "system"
+    if len(questions) < 2:
+        return None
+    dropped = range(questions[0], questions[len(questions) // 2])
+    return [m for i, m in enumerate(messages) if i not in dropped or m.role == "system"]
+
+
+def _without_old_results(messages: Sequence[Message]) -> list[Message] | None:
+    """This run's calls all stay, since a model that lost sight of one would make it again."""
+    long = [
+        i
+        for i, m in enumerate(messages)
+        if m.role == "tool" and (m.images or len(m.content) > _KEPT_CHARS + len(_CUT))
     ]
+    if not long:
+        return None
+    shorter = list(messages)
+    for i in long[: (len(long) + 1) // 2]:
+        content = messages[i].content.removesuffix(_CUT)
+        # The newest result is what the model is about to use, so it is only halved.
+        kept = max(_KEPT_CHARS, len(content) // 2) if i == long[-1] else _KEPT_CHARS
+        shorter[i] = replace(messages[i], content=content[:kept] + _CUT, images=())
+    return shorter

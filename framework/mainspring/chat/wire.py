@@ -8,8 +8,9 @@ from typing import Any
 from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.messages import Message
 from mainspring.core.provider import Provider
-from mainspring.core.schema import inline_references
+from mainspring.core.schema import Schema, inline_references, rewritten
 
+_MAX_GRAMMAR_ITEMS = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")
 _IMAGES_FROM_TOOLS = "The tools returned these images."
 
@@ -22,13 +23,27 @@ def parameters_for(request: ChatRequest, provider: Provider) -> dict[str, Any]:
 
 
 def function_of(tool: ToolSpec, provider: Provider) -> dict[str, Any]:
-    schema = inline_references(tool.parameters) if provider.inline_references else tool.parameters
+    schema = tool.parameters
+    if provider.inline_references:
+        schema = rewritten(inline_references(schema), dict)  # with no `true` for a property
     return {"name": tool.name, "description": tool.description, "parameters": schema}
 
 
-def constrains_output(request: ChatRequest, provider: Provider) -> bool:
-    """A grammar for the answer would leave the model no way to call a tool."""
-    return bool(request.output_schema and provider.constrained_decoding and not request.tools)
+def grammar_for(request: ChatRequest, provider: Provider) -> Schema | None:
+    """None beside tools, where a grammar for the answer would leave no way to call one."""
+    if request.output_schema and provider.constrained_decoding and not request.tools:
+        return rewritten(request.output_schema, _compilable)
+    return None
+
+
+def _compilable(schema: Schema) -> Schema:
+    """Patterns and long bounds crash llama.cpp's grammar engine. Validation still applies them."""
+    return {
+        key: value
+        for key, value in schema.items()
+        if key not in ("pattern", "patternProperties", "minLength", "maxLength")
+        and not (key in ("minItems", "maxItems") and value > _MAX_GRAMMAR_ITEMS)
+    }
 
 
 class CallIds:

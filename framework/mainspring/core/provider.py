@@ -50,7 +50,7 @@ class Provider(Settings):
     language: Literal["auto", "en", "zh"] = "auto"
     prompt: str | None = None
 
-    timeout: PositiveFloat = 600
+    timeout: PositiveFloat = 280  # so that a second attempt fits into a run's 600
     idle_timeout: PositiveFloat = 120
     max_concurrency: PositiveInt | None = None
     requests_per_minute: PositiveFloat | None = None

@@ -1,6 +1,7 @@
 """Reading JSON Schemas."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 Schema = dict[str, Any]
@@ -84,6 +85,19 @@ def inline_references(root: Schema) -> Schema:
     hidden = ("$ref", "$defs")
     inlined: Schema = inline(root, ())
     return inlined
+
+
+def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Schema:
+    """`change` applied to a schema and to each one inside it. `true` becomes `{}`."""
+    result = change(schema if isinstance(schema, dict) else {})
+    for key, value in result.items():
+        if key in ("properties", "$defs", "definitions"):
+            result[key] = {name: rewritten(child, change) for name, child in value.items()}
+        elif key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+            result[key] = [rewritten(child, change) for child in value]
+        elif key in ("items", "additionalProperties", "propertyNames") and isinstance(value, dict):
+            result[key] = rewritten(value, change)
+    return result
 
 
 def _follow(reference: str, root: Schema) -> Any:

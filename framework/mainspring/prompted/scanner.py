@@ -53,8 +53,9 @@ class Scanner:
         self._reading = self._read()
 
     @property
-    def size(self) -> int:
-        return self._scan.size
+    def text(self) -> str:
+        """All that has been fed."""
+        return self._scan.between(0, self._scan.size)
 
     def feed(self, chunk: str, *, last: bool = False) -> list[Delta]:
         if self._scan.size + len(chunk) > MAX_REPLY_CHARS:
@@ -85,6 +86,7 @@ class Scanner:
         if scan.marked:
             scan.fail("no complete call follows its opening")
         scan.flush()
+        scan.reconsider()
 
     def _read_markup(self) -> Reading[None]:
         scan = self._scan

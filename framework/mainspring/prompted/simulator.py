@@ -34,7 +34,6 @@ class ToolCallSimulator(ChatClient):
     ) -> None:
         self._inner, self._provider = inner, provider
         self._prompted = provider.tool_calling == "prompted"
-        self._constrained = provider.constrained_decoding
         self._prompter = Prompter(dialect, provider)
         always = [*formats, *dialect.formats, *STANDARD_FORMATS]
         self._formats = {False: Formats(always), True: Formats([*dialect.prose_formats, *always])}
@@ -42,7 +41,7 @@ class ToolCallSimulator(ChatClient):
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
         if not self._prompted:
             try:
-                return await self._scanned(request, request, on_delta)
+                return await self._asked(request, request, on_delta, taught=False)
             except ToolsUnsupportedError:
                 if self._provider.tool_calling == "native":
                     raise
@@ -50,27 +49,25 @@ class ToolCallSimulator(ChatClient):
                 log.info("switched_to_prompted_tools", provider=self._provider.name)
         if request.tool_choice == "none":
             request = replace(request, tools=())
-        return await self._call_prompted(request, on_delta, constrain=self._constrained)
+        sent = self._prompter.rewrite(request, constrain=self._provider.constrained_decoding)
+        return await self._asked(request, sent, on_delta, taught=bool(request.tools))
 
-    async def _call_prompted(
-        self, request: ChatRequest, on_delta: OnDelta | None, *, constrain: bool
+    async def _asked(
+        self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None, *, taught: bool
     ) -> ChatResponse:
-        sent = self._prompter.rewrite(request, constrain=constrain)
         try:
-            return await self._scanned(request, sent, on_delta)
+            return await self._scanned(request, sent, on_delta, taught)
         except ModelError as error:
             # A server's grammar engine takes only some schemas, and the prompt works without it.
-            refused = type(error) is ModelError and error.status in (400, 422)
-            if not (refused and request.tools and sent.output_schema):
+            refused = type(error) is ModelError and error.status in (400, 422, 500)
+            if not (refused and self._provider.constrained_decoding and sent.output_schema):
                 raise
             log.warning("grammar_refused", provider=self._provider.name, error=str(error))
-        return await self._call_prompted(request, on_delta, constrain=False)
+        return await self._scanned(request, replace(sent, output_schema=None), on_delta, taught)
 
     async def _scanned(
-        self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None
+        self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None, taught: bool
     ) -> ChatResponse:
-        taught = sent is not request and bool(request.tools)
-
         def new_scanner() -> Scanner:
             tools, expects_data = _schemas(request.tools), request.output_schema is not None
             return Scanner(self._formats[taught], tools, taught=taught, expects_data=expects_data)
@@ -127,7 +124,9 @@ class _Relay:
         return await self._on_delta(delta)
 
     async def finish(self, content: str) -> Scanned:
-        await self._send(self._scanner.feed(content[self._scanner.size :], last=True))
+        if not content.startswith(self._scanner.text):
+            await self.receive(TextReset())
+        await self._send(self._scanner.feed(content[len(self._scanner.text) :], last=True))
         return self._scanner.result()
 
     async def _send(self, deltas: list[Delta]) -> None:
