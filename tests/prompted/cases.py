@@ -111,6 +111,7 @@ CASES = [
     (f"好的。{MCP}\nTYPE: ANSWER\n有货。", [A]),
     (MCP.replace("A1", "TYPE: ANSWER"), [stock("TYPE: ANSWER")]),
     (f"```\n{MCP}\n```", [A]),
+    (f"Checking.\n```\n{MCP}\n```\nShall I check anything else?", [A]),
     ("TYPE: MCP", RETRY),
     (f"TYPE：ANSWER\n格式：\n{MCP}", f"格式：\n{MCP}"),
     # hermes
@@ -216,6 +217,13 @@ CASES = [
     ("Use the <tool_call> tag, then </tool_call>, and <think> or </think> too.", SAME),
     ("analysis shows a < b, [x] {y} `z <s>old</s>", SAME),
     ("⏺ Read(a.txt)", SAME),
+    (f"日志里，模型输出的是：\n```json\n{NAMED}\n```\n这说明解析器没有生效。", SAME),
+    (f"```json\n{NAMED}\n```\n\nThat is what a call looks like.", SAME),
+    (f"If you confirm, I will send this:\n```json\n{ACTION}\n```", SAME),
+    (f"Ready:\n```json\n{ACTION}\n```\nShall I go ahead?", SAME),
+    ("模型会把调用放在<tool_call>和</tool_call>之间。", SAME),
+    ("Wrap it in <tool_call>...</tool_call> tags.", SAME),
+    ("[stock(sku=s) for s in skus] builds the list.", SAME),
 ]  # fmt: skip
 
 CODING_CASES = [
@@ -235,6 +243,12 @@ CODING_CASES = [
     ("为了修改代码，让我先读取文件src/a.py来了解结构。", [read("src/a.py")]),
     ("读取文件：“说明 1.md”", [read("说明 1.md")]),
     ("a.py\n```bash\npython a.py\n```", SAME),
+    ("requirements.txt\n```\npip install -r requirements.txt\n```", SAME),
+    ("app.js\n```\n$ npm start\n```", SAME),
+    ("run.sh\n```bash\nchmod +x run.sh\n./run.sh\n```", SAME),
+    ("a.py\n```text\nTraceback (most recent call last):\n```", SAME),
+    ("a.py\n```python\nx\n```\n要我写入这个文件吗？", SAME),
+    ("程序的流程是：\n1. 读取文件 a.json\n2. 解析", SAME),
     ("Node.js\n```js\nx\n```", SAME),
     ("The current version is this excerpt of\na.py\n```python\nx\n```", SAME),
     ("I will not write it.\n⏺ Write(a.txt)\n```\nx\n```", SAME),

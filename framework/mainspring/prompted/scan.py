@@ -10,24 +10,11 @@ from mainspring.core.messages import ToolCall
 from mainspring.core.schema import Schema
 from mainspring.prompted.arguments import as_arguments
 from mainspring.prompted.cursor import Cursor, Pattern
+from mainspring.prompted.quoting import introduces_example, takes_back
 from mainspring.prompted.visible import Visible
 
 LEAD_IN_CHARS = 160
 MAX_CALLS = 100_000
-
-# How the words in front of markup show that it is quoted, not meant.
-_EXAMPLE = re.compile(
-    r"(?:(?:like (?:this|so)|looks? like|something like|such as|e\.g\.|for (?:example|instance)"
-    r"|(?:format|syntax|shape|markup) is|would (?:be|write|send|emit|produce|output|reply)"
-    r"|^\W*examples?(?: \w+){0,2}"
-    r"|例如|比如|形如|举例|(?:示例|例子|格式)(?:如下|是|为)?|像这样|长这样)[ *:：,，]*"
-    r"|(?:for (?:example|instance)|例如|比如)[^\n.!?。！？]*[:：]"
-    r"|(?:here|this|below|following)(?: is|'s) (?:an? (?:example|sample)|what|how)\b[^\n.!?]*[.:]"
-    r")\s*\Z|^[ \t]*>.*\Z|[ (]['\"“‘]\Z|[“「]\Z",
-    re.IGNORECASE | re.MULTILINE,
-)
-# Unless the model says in the same breath that it is about to act.
-_INTENT = re.compile(r"(?:\b(?:I'll|I will|I need|[Ll]et me)|我来|我先|我将)[^\n.!?。！？]*.?\s*\Z")
 
 
 class NotACall(Exception):
@@ -59,7 +46,7 @@ class Scan(Cursor):
         self.in_thought = False
         self.answering = False
         self.stopped_at: int | None = None
-        self.reply_start = self.start = self._settled = self.position
+        self.reply_start = self.start = self._settled = self._calls_end = self.position
         self._holding = self._quoting = False
 
     # Where the reader is.
@@ -91,7 +78,7 @@ class Scan(Cursor):
     def quoted(self) -> bool:
         if self._quoting or not self.after_prose:
             return self._quoting
-        return bool(_EXAMPLE.search(words := self.lead_in)) and not _INTENT.search(words)
+        return introduces_example(self.lead_in)
 
     @property
     def reads_labels(self) -> bool:
@@ -122,6 +109,15 @@ class Scan(Cursor):
     def flush(self) -> None:
         if self._holding:
             self.say(self.between(self._settled, self.position))
+
+    def reconsider(self) -> None:
+        """At the end: the words after the calls can show that the whole reply is an answer."""
+        if not self.calls or self.stopped_at is not None:
+            return
+        if takes_back(self.between(self._calls_end, self._calls_end + LEAD_IN_CHARS)):
+            self.calls = []
+            self.visible.reset(announce=True)
+            self.visible.say(self.between(self.reply_start, self.size))
 
     def promise_call(self) -> None:
         self._refuse_if_quoted()
@@ -174,7 +170,7 @@ class Scan(Cursor):
         self.calls.append(call)
         self.visible.add(ToolAnnounced(call))
         self.marked = self._holding = False
-        self.name = ""
+        self.name, self._calls_end = "", self.position
 
     def _refuse_if_quoted(self) -> None:
         if not self.calls and not self.marked and self.quoted:

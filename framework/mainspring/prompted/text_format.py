@@ -18,7 +18,7 @@ INDENT = r"^[ \t]{0,12}"
 
 _OPENING_FENCE = Pattern(r"```\w{0,20}")
 _CLOSING_FENCE = Pattern(SPACE + "```")
-_WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）的]")
+_WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）\u4e00-\u9fff]")
 
 
 class TextFormat:

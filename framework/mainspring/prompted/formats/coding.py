@@ -81,6 +81,8 @@ def _write_block(scan: Scan, path: str, indent: str, fence: str) -> Reading[None
     if path.endswith(".md") and len(fence) == 3 and (yield from scan.peek(_TEXT_FOLLOWS)):
         raise Malformed("it is not clear where the file ends; fence it with four backticks")
     content = re.sub(f"(?m)^{indent}", "", scan.between(start, end))
+    if intent.is_terminal_text(content, path):
+        raise NotACall
     scan.call("write_file", {"path": path, "content": content})
 
 

@@ -10,6 +10,7 @@ _PLAIN_CLAUSE = re.compile(
 )
 _SUPPOSED = re.compile(r"如果|假如|假设|若|要是|是否|例如|比如|一旦|[你您]可以")
 _ABOUT_CODE = re.compile(r"代码|脚本|程序|函数|方法|命令|它")
+_DESCRIBED = re.compile(r"(?:流程|逻辑|原理|过程)(?:是|如下|为)?[:：]")
 _NOT_MEANT = re.compile(
     r"[?？]|吗|呢|如何|怎么|可以|方法|的话|失败|不需要|不必|没有?必要|即可|就行"
     r"|\A\s*(?:时|之?后|之?前|是|需要|会|通常|只|的(?!内容|全部|完整))"
@@ -31,6 +32,7 @@ def is_instruction(before: str, after: str) -> bool:
         _PLAIN_CLAUSE.fullmatch(clause)
         and not _SUPPOSED.search(sentence)
         and ("我" in clause or not _ABOUT_CODE.search(sentence))
+        and ("我" in before or not _DESCRIBED.search(before))
         and not _NOT_MEANT.search(after)
     )
 
@@ -41,6 +43,13 @@ def holds_back(before: str) -> bool:
 
 def only_shows(before: str) -> bool:
     return holds_back(before) or bool(_SHOWN.search(_last_line(before)))
+
+
+def is_terminal_text(content: str, path: str) -> bool:
+    """A command that uses the file, or what running it printed."""
+    name = re.escape(path.rpartition("/")[2])
+    command = rf"(?:[a-z][\w.-]* (?:\S+ ){{0,6}}|\./)(?:\S*/)?{name}(?!\S)"
+    return bool(re.match(rf"\$ \w|Traceback \(most|{command}", content))
 
 
 def _last_line(text: str) -> str:

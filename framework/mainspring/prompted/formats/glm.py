@@ -3,7 +3,7 @@
 import re
 
 from mainspring.prompted.cursor import Pattern, Reading
-from mainspring.prompted.scan import Scan
+from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import (
     NAME,
     SPACE,
@@ -20,6 +20,9 @@ _END = Pattern(rf"{SPACE}(?={_AFTER})")
 
 
 def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
+    in_sentence = scan.after_prose and scan.mid_line
+    if in_sentence and header[1] not in scan.tools and not (yield from scan.peek(_KEY)):
+        raise NotACall
     arguments = TaggedArguments(scan, header[1])
     while key := (yield from scan.take(_KEY)):
         text = yield from arguments.read_text(_VALUE_END)

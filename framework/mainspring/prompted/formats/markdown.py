@@ -8,7 +8,7 @@ from mainspring.prompted.formats.json_calls import OPENING as JSON_OPENING
 from mainspring.prompted.scan import Malformed, NotACall, Scan
 from mainspring.prompted.text_format import INDENT, TextFormat
 
-_JSON = Pattern(JSON_OPENING)
+_JSON = Pattern(f"{JSON_OPENING}|TYPE: ?MCP")
 _JSON_LANGUAGES = ("", "json", "json5", "jsonc", "tool_call", "tool_code", "tool", "action")
 _SPAN = Pattern(r"[^`\n]{1,1000}``?")
 
@@ -32,6 +32,7 @@ def _read_fence(scan: Scan, fence: re.Match[str]) -> Reading[None]:
     if end := (yield from scan.through(_end_of(fence[1], mid_line), scan.say)):
         scan.say(end[0])
     elif "</think>" in scan.between(scan.start, scan.position) and not scan.thought_over:
+        scan.visible.reset()
         scan.retract("a code fence is left open across </think>")
         raise Malformed("a code fence is left open across </think>")
 

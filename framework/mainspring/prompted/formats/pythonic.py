@@ -9,6 +9,7 @@ from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import NAME, SPACE, TextFormat, closer, opener
 
 _CALL = Pattern(rf"({NAME})\(")
+_COMPREHENSION = Pattern(r"(?:[^\n\]]{0,200}\) )?for \w{1,40}(?:, ?\w{1,40})? in ")
 _SENTENCE_GOES_ON = Pattern(r"\(|[ \t]{0,8}[^\s<`]")
 
 
@@ -22,9 +23,9 @@ def _read(scan: Scan, opening: re.Match[str]) -> Reading[None]:
     try:
         calls = yield from _read_calls(scan, scan.name)
     except BadJson:
-        if scan.marked or (offered and not mid_line):
+        if scan.marked or (offered and not mid_line and not (yield from scan.peek(_COMPREHENSION))):
             raise
-        raise NotACall from None  # such as a list comprehension
+        raise NotACall from None
     if not scan.marked and (mid_line or not offered) and (yield from scan.peek(_SENTENCE_GOES_ON)):
         raise NotACall
     for name, arguments in calls:
