@@ -4,7 +4,9 @@ from decimal import Decimal
 import pytest
 
 from mainspring import (
+    AccessDeniedError,
     Approver,
+    ChatMemory,
     Decision,
     InputError,
     Principal,
@@ -12,8 +14,10 @@ from mainspring import (
     RunStore,
     ToolContext,
     ToolStarted,
+    bean,
     tool,
 )
+from mainspring.agent.in_process import InProcessMemory
 from mainspring.testing import call
 from tests.support.apps import Recorder, Spy, application, outcomes, results, scripted
 
@@ -168,3 +172,85 @@ async def test_cancelling_a_paused_run_closes_its_sub_agent_too():
         await app.agent.cancel(paused.run_id)
         runs = [await app.get(RunStore).load(id) for id in {e.run_id for e in recorder.events}]
     assert [state.status for state in runs] == ["cancelled", "cancelled"]
+
+
+async def test_a_sub_agent_that_wrote_before_it_paused_is_not_said_to_have_done_nothing():
+    mine = {"principal": CUSTOMER, "conversation_id": "c"}
+    steps = call("billing", task="Refund."), refund(5), refund(600), "Fine."
+    async with scripted(application(Orders()), *steps, config=TEAM) as app:
+        await app.agent.run("Go", **mine)
+        await app.agent.run("Never mind", **mine)
+    assert app.model.requests[-1].messages[2].outcome == "unknown"
+
+
+async def test_bad_input_leaves_a_pending_approval_alone():
+    mine = {"principal": CUSTOMER, "conversation_id": "c"}
+    async with scripted(application(Orders()), refund()) as app:
+        paused = await app.agent.run("Go", **mine)
+        with pytest.raises(InputError):
+            await app.agent.run("And this", output=Orders, **mine)
+        assert (await app.get(RunStore).load(paused.run_id)).status == "paused"
+
+
+async def test_a_forgotten_conversations_paused_run_is_still_its_owners():
+    beans = {ChatMemory: InProcessMemory(max_conversations=1)}
+    async with scripted(application(Orders()), refund(), "Hi.", beans=beans) as app:
+        await app.agent.run("Go", principal=CUSTOMER, conversation_id="c")
+        await app.agent.run("Hello", conversation_id="other")
+        with pytest.raises(AccessDeniedError):
+            await app.agent.run("Hello", principal=Principal("u2"), conversation_id="c")
+
+
+class MarkedExecute(Spy):
+    @tool(approval=True)
+    async def execute(self, arguments, context): ...
+
+
+@tool(approval=True)
+class MarkedClass:
+    @tool
+    def f(self): ...
+
+
+@pytest.mark.parametrize(
+    "source", [tool(approval=True)(Spy("f", [])), MarkedExecute("f", []), MarkedClass]
+)
+def test_approval_holds_wherever_the_decorator_is_put(source):
+    with scripted(application(source), call("f")) as app:
+        assert app.ask("Go").status == "paused"
+
+
+class Desk:
+    @tool
+    def close(self): ...
+
+    @tool
+    def open(self): ...
+
+
+DESK = Desk()
+
+
+@pytest.mark.parametrize(("listed", "name"), [(Desk, "Desk"), (DESK, "DESK"), (DESK.close, "DESK")])
+def test_settings_can_guard_or_remove_one_method(listed, name):
+    entries = [
+        {"use": f"{__name__}:{name}.close", "approval": True, "name": "shut"},
+        {"use": f"{__name__}:{name}.open", "enabled": False},
+    ]
+    with scripted(application(listed), call("shut"), config={"tools": entries}) as app:
+        assert app.ask("Go").status == "paused"
+    assert [spec.name for spec in app.model.requests[0].tools] == ["shut"]
+
+
+def test_a_bean_does_not_become_the_approver_by_having_a_method_of_that_name():
+    class Holidays:
+        def approve(self, request):
+            return True
+
+    class App(application(Orders())):
+        @bean
+        def holidays(self) -> Holidays:
+            return Holidays()
+
+    with scripted(App, refund()) as app:
+        assert app.ask("Go", principal=CUSTOMER).status == "paused"

@@ -13,6 +13,7 @@ from mainspring import (
     Image,
     MainspringError,
     Message,
+    OutcomeUnknownError,
     OutputError,
     Principal,
     TextDelta,
@@ -53,7 +54,7 @@ async def test_invalid_output_goes_back_with_the_reason_a_bounded_number_of_time
     wrong = '{"name": "other"}'
     async with scripted(application(), wrong, '{"name": "idea"}', wrong, wrong, wrong) as app:
         assert (await run(app.agent, output=Label)).output.name == "idea"
-        assert "'bug' or 'idea'" in app.model.requests[1].messages[-1].content
+        assert '"bug" or "idea"' in app.model.requests[1].messages[-1].content
         with pytest.raises(OutputError):
             await run(app.agent, output=Label)
     assert not app.model.remaining
@@ -187,3 +188,32 @@ def test_with_500_tools_the_model_sees_a_few_and_can_find_the_rest():
     assert shown == [["search_tools"]] + [["search_tools", "sendInvoice"]] * 3
     assert list(json.loads(result.messages[2].content)) == ["sendInvoice"]
     assert outcomes(result) == ["success", "success"]
+
+
+@pytest.mark.parametrize(("kind", "wrong"), [(int, "true"), (list[int], "[true]"), (float, "NaN")])
+def test_output_is_never_guessed(kind, wrong):
+    with scripted(application(), *[wrong] * 3) as app, pytest.raises(OutputError):
+        app.ask("Go", output=kind)
+
+
+async def test_output_is_still_checked_when_a_run_is_resumed_without_its_type():
+    spy = Spy("f", [])
+    spy.approval = True
+    async with scripted(application(spy), call("f"), "Done.", '{"name": "bug"}') as app:
+        paused = await app.agent.run("Go", output=Label)
+        result = await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
+    assert result.output == {"name": "bug"}
+
+
+def test_a_call_with_an_unknown_outcome_is_not_repeated_by_respelling_or_delegating():
+    ran = []
+
+    def f(amount: int, note: str = ""):
+        ran.append(amount)
+        raise OutcomeUnknownError("The line dropped.")
+
+    first = call("helper", task="Pay."), call("f", amount=5), call("f", amount="5"), "Unsure."
+    second = call("helper", task="Again."), call("f", amount=5, note=""), "Unsure."
+    with scripted(application(f), *first, *second, "Unsure.", config=team()) as app:
+        app.ask("Go")
+    assert ran == [5]

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import threading
 
 import pytest
@@ -10,12 +11,15 @@ from mainspring import (
     ChatMemory,
     InputError,
     MainspringError,
+    ModelError,
     Principal,
     RunStore,
     RunTimeoutError,
     StepLimitError,
     ToolAnnounced,
+    ToolCallListener,
     ToolStarted,
+    ToolSucceeded,
     tool,
 )
 from mainspring.testing import ScriptedModel, call
@@ -208,3 +212,55 @@ async def test_a_read_that_started_early_runs_once(server):
     async with application(read)(config=server.config()) as app:
         *_, finished = [event async for event in app.agent.stream("Go")]
     assert (ran, results(finished.result)) == (["read"], ["seen"])
+
+
+async def test_a_tool_that_swallows_cancellation_does_not_keep_the_run_going():
+    async def stubborn():
+        with contextlib.suppress(asyncio.CancelledError):
+            await hang()
+
+    kind = application(stubborn, Spy("write", ran := []))
+    async with scripted(kind, [call("stubborn"), call("write")], agent={"timeout": 0.2}) as app:
+        with pytest.raises(RunTimeoutError) as raised:
+            await app.agent.run("Go")
+    assert (ran, outcomes(raised.value.result)) == ([], ["success", "cancelled"])
+
+
+async def test_a_stream_can_be_left_while_a_tools_time_out_unwinds():
+    unwinding = asyncio.Event()
+
+    @tool(timeout=0.01)
+    async def slow():
+        try:
+            await hang()
+        finally:
+            unwinding.set()
+            await hang()
+
+    async with scripted(application(slow), call("slow")) as app:
+        events = app.agent.stream("Go")
+        while not isinstance(event := await anext(events), ToolStarted):
+            pass
+        await unwinding.wait()
+        await events.aclose()
+        assert (await app.get(RunStore).load(event.run_id)).status == "cancelled"
+
+
+async def test_a_cancellation_during_one_listener_hides_nothing_from_the_next():
+    class Slow(ToolCallListener):
+        async def on_tool_success(self, event):
+            await hang()
+
+    kind = application(Spy("f", []), listeners=[Slow, recorder := Recorder()])
+    async with scripted(kind, call("f"), agent={"timeout": 0.2}) as app:
+        with pytest.raises(RunTimeoutError):
+            await app.agent.run("Go")
+    assert len(recorder.of(ToolSucceeded)) == 1
+
+
+def test_a_rejected_question_does_not_break_its_conversation():
+    with scripted(application(), ModelError("Bad image."), "Hi.") as app:
+        with pytest.raises(ModelError):
+            app.ask("Look", conversation_id="c")
+        app.ask("Hello", conversation_id="c")
+    assert [message.content for message in app.model.requests[1].messages] == ["Hello"]

@@ -35,6 +35,7 @@ async def test_overflow_trims_old_turns_whole_and_the_store_loses_nothing(server
     exchange = ["user", "assistant", "tool", "assistant"]
     assert [message["role"] for message in sent] == ["system", *exchange, *exchange[:3]]
     assert sent[1]["content"] == "Question 2"
+    assert sum(len(body["messages"]) > 9 for body in server.requests) == 2
 
 
 async def test_overflow_within_one_run_cuts_results_and_keeps_every_call_in_sight(server):

@@ -30,6 +30,7 @@ STREAMS = {
     "name repeated after the end": ([piece("f", ONE, id="a", index=0), piece("f", "", index=0)], [1]),
     "the whole call echoed": ([piece("f", ONE, id="a", index=0)] * 2, [1]),
     "the whole call echoed with no id": ([piece("f", ONE, id="a", index=0), piece("f", ONE, index=0)], [1]),
+    "echoed in another spelling": ([piece("f", ONE, id="a", index=0), piece("f", {"x": 1}, id="a", index=0)], [1]),
     "name after the arguments": ([piece(None, ONE, id="a", index=0), piece("f", index=0)], [1]),
     "interleaved": (
         [piece("f", "{", id="a", index=0), piece("f", "{", id="b", index=1),

@@ -1,7 +1,7 @@
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Iterator
-from typing import Annotated, Protocol
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Annotated, Generic, Protocol, TypeVar
 
 import pytest
 from dependency_injector import providers
@@ -245,3 +245,57 @@ def test_a_chain_of_a_thousand_beans_starts():
 def test_a_closed_application_says_how_to_open_it():
     with pytest.raises(MainspringError, match=r"with Base\(\) as app"):
         Base().get(Service)
+
+
+T = TypeVar("T")
+
+
+class Store(Generic[T]):
+    pass
+
+
+class Numbers(Store[int]):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("declared", "asked"),
+    [
+        (dict[str, int], dict[str, int]),
+        (Callable[[], float], Callable[[], float]),
+        (Numbers, Store[int]),
+        (Store[int], Store),
+        (Fixed | None, Fixed),
+    ],
+)
+def test_generic_and_optional_beans_are_found(declared, asked):
+    class App(Starter):
+        @bean
+        def thing(self) -> declared:
+            return "the bean"
+
+    with App() as app:
+        assert app.get(asked) == "the bean"
+
+
+def test_an_override_keeps_its_place_whatever_type_it_declares():
+    class Fake:
+        repository = Repository(Fixed(7))
+
+    class Typed(Base):
+        def service(self) -> Fake:
+            return Fake()
+
+    class Untyped(Base):
+        def service(self):
+            return Fake()
+
+    assert time_in(Typed) == time_in(Untyped) == 7
+
+
+def test_an_unset_variable_turns_no_bean_on():
+    class App(Starter):
+        @bean(when="payments.live")
+        def live(self) -> int: ...
+
+    assert "UNSET is not set" in failure_of(App, config={"payments": {"live": "${UNSET}"}})

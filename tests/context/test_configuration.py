@@ -4,7 +4,16 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from mainspring import ConfigurationError, Starter, ToolCallListener, bean, settings, tool
+from mainspring import (
+    ConfigurationError,
+    Inject,
+    MainspringError,
+    Starter,
+    ToolCallListener,
+    bean,
+    settings,
+    tool,
+)
 from mainspring.testing import call
 from mainspring_starters import AgentStarter, DeepSeekStarter
 from tests.support.apps import application, scripted
@@ -199,3 +208,45 @@ def test_enabled_false_removes_a_tool_of_the_class():
     with scripted(application(send_email), "Hi.", config=config) as app:
         app.ask("Go")
     assert app.model.requests[0].tools == ()
+
+
+def test_numbers_keep_their_spelling_and_blank_keys_grant_nothing(server):
+    provider = f"{{base_url: '{server.url}', model: 3.10, headers: , params: {{min_p: 5e-2}}}}"
+    write(
+        "application.yml",
+        f"providers: {{m: {provider}}}\nagents: {{default: {{system: , tools: }}}}",
+    )
+    server.script("Hi.")
+    with application(send_email)() as app:
+        app.ask("Go")
+    assert server.requests == [
+        {"model": "3.10", "min_p": 0.05, "messages": [{"role": "user", "content": "Go"}]}
+    ]
+
+
+def test_a_secret_is_masked_however_it_is_injected_and_a_sort_key_is_not(monkeypatch):
+    def show(store: Inject[StoreSettings]):
+        return [store.name, store.pin.get_secret_value()]
+
+    monkeypatch.setenv("SORT_KEY", "created_at")
+    config = {"store": {"name": "${SORT_KEY}", "pin": SECRET}}
+    with scripted(application(show), call("show"), "Done.", config=config) as app:
+        assert app.ask("Go").messages[2].content == '["created_at","***"]'
+
+
+def test_no_traceback_shows_a_secret():
+    class Failing(App):
+        @bean
+        def connection(self, store: StoreSettings) -> int:
+            raise OSError(store.pin.get_secret_value())
+
+    def run():
+        with scripted(application(), OSError(SECRET), config={"store": {"token": SECRET}}) as app:
+            app.ask("Go")
+
+    for fail in (run, Failing(config={"store": {"pin": SECRET}}).__enter__):
+        with pytest.raises(MainspringError) as raised:
+            fail()
+        printed = "".join(traceback.format_exception(raised.value))
+        assert "OSError" in printed
+        assert SECRET not in printed

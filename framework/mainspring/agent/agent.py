@@ -33,8 +33,8 @@ class RunOptions(TypedDict, total=False):
 
 class ResumeOptions(TypedDict, total=False):
     by: Principal | None  # who decided
-    tools: Sequence[Any]  # these two are code, which a store cannot keep
-    output: Any
+    tools: Sequence[Any]  # code, which a store cannot keep
+    output: Any  # without it, the output is checked against its schema and stays plain data
 
 
 class Agent:
@@ -131,6 +131,8 @@ class Agent:
             raise InputError("The question must be text, and not empty.")
         if conversation_id is not None and not _is_id(conversation_id):
             raise InputError(f"A conversation id is 1 to {MAX_ID_CHARS} printable characters.")
+        if not isinstance(principal, Principal | None):
+            raise InputError(f"Give the principal as Principal({principal!r}).")
         if not all(isinstance(image, Image) for image in images):
             raise InputError("Give images as Image(url), Image.from_path() or Image.from_bytes().")
         info = RunInfo(new_id("run"), self.name, principal, conversation_id)

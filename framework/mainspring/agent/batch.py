@@ -58,10 +58,11 @@ async def _execute(run: Run, group: list[ToolCall]) -> Iterable[ToolResult]:
         for c in group
     ]
     try:
-        return await asyncio.gather(*tasks)
+        await asyncio.wait(tasks)  # `gather` would cancel them too, and cut their clean-up short
     except BaseException:
         await cancel_and_wait(tasks)
         raise
+    return await asyncio.gather(*tasks)
 
 
 async def _settle_interrupted(run: Run) -> None:

@@ -76,6 +76,7 @@ class InProcessRunStore(RunStore):
         self._max_finished, self._max_unfinished = max_finished, max_unfinished
         self._unfinished: dict[str, RunState] = {}
         self._finished: OrderedDict[str, RunState] = OrderedDict()
+        self._open_in: dict[str | None, set[str]] = {}  # unfinished runs, by conversation
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
@@ -103,7 +104,11 @@ class InProcessRunStore(RunStore):
         if not stored and len(self._unfinished) >= self._max_unfinished:
             raise StoreError(f"{self._max_unfinished:,} runs are unfinished. Add SqlStarter.")
         self._forget(run_id)
-        (self._unfinished if state.status in UNFINISHED else self._finished)[run_id] = state.copy()
+        if state.status in UNFINISHED:
+            self._unfinished[run_id] = state.copy()
+            self._open_in.setdefault(state.info.conversation_id, set()).add(run_id)
+        else:
+            self._finished[run_id] = state.copy()
         if len(self._finished) > self._max_finished:
             self._finished.popitem(last=False)
 
@@ -124,11 +129,15 @@ class InProcessRunStore(RunStore):
         of: Principal | None = None,
         limit: int = 100,
     ) -> list[RunState]:
-        only_unfinished = statuses is not None and set(statuses) <= set(UNFINISHED)
+        if statuses is None or not set(statuses) <= set(UNFINISHED):
+            runs = [*self._unfinished.values(), *self._finished.values()]
+        elif conversation_id:  # asked before every run of a conversation
+            runs = [self._unfinished[run_id] for run_id in self._open_in.get(conversation_id, ())]
+        else:
+            runs = list(self._unfinished.values())
         found = [
             state
-            for runs in (self._unfinished, {} if only_unfinished else self._finished)
-            for state in runs.values()
+            for state in runs
             if conversation_id in (None, state.info.conversation_id)
             and state.info.parent_run_id is None
             and (statuses is None or state.status in statuses)
@@ -149,5 +158,9 @@ class InProcessRunStore(RunStore):
         return self._unfinished.get(run_id) or self._finished.get(run_id)
 
     def _forget(self, run_id: str) -> None:
-        self._unfinished.pop(run_id, None)
+        if state := self._unfinished.pop(run_id, None):
+            siblings = self._open_in[state.info.conversation_id]
+            siblings.remove(run_id)
+            if not siblings:
+                del self._open_in[state.info.conversation_id]
         self._finished.pop(run_id, None)

@@ -63,7 +63,6 @@ class Runtime:
     async def close(self) -> None:
         """Cancel the runs in progress, and let them save."""
         for task in set(self.active.values()):
-            if not task.cancelling():
-                task.cancel()
+            task.cancel()
         if self.active:
             await asyncio.wait(self.active)

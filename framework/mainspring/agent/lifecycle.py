@@ -14,9 +14,15 @@ from mainspring.agent.job import Job, Runtime
 from mainspring.agent.loop import react
 from mainspring.agent.run import Run
 from mainspring.agent.state import UNFINISHED, RunState, child_run_id
-from mainspring.agent.stores import check_owner, no_such_run
+from mainspring.agent.stores import Conversation, check_owner, no_such_run
 from mainspring.agent.turn import drop_early_calls
-from mainspring.core.errors import InputError, MainspringError, RunConflictError, RunTimeoutError
+from mainspring.core.errors import (
+    InputError,
+    MainspringError,
+    ModelError,
+    RunConflictError,
+    RunTimeoutError,
+)
 from mainspring.core.events import RunFailed, RunFinished, RunStarted
 from mainspring.core.log import Log
 from mainspring.core.messages import FailureReason, Message
@@ -41,6 +47,8 @@ async def perform(job: Job) -> RunResult:
             await job.agent.prepare()
         async with AsyncExitStack() as afterwards, hold(runtime, job.info, wait):
             run = await (_begin(job, job.question) if job.question else _take_up(job))
+            if conversation_id := job.info.conversation_id:
+                run.history = await runtime.memory.messages(conversation_id)
             result = await _advance(run)
             # Once the lock is free, so that whoever hears of a pause can resume at once.
             afterwards.push_async_callback(run.emit, RunFinished(result))
@@ -53,24 +61,30 @@ def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextMa
     return runtime.runs.lock(key, wait)
 
 
-async def close_stored(agent: "Agent", run_id: str, why: str) -> None:
-    """End a paused or crashed run, and those that it started, without running anything."""
+async def close_stored(agent: "Agent", run_id: str, why: str) -> bool:
+    """End a paused or crashed run, and those that it started. True if any tool had begun."""
     state = await agent.runtime.runs.claim(run_id)
-    if state and state.status in UNFINISHED:
-        run = Run(Job(agent.runtime.agents.get(state.info.agent, agent), state.info), state)
-        for call in run.open_calls:
-            await close_stored(agent, child_run_id(call.id), why)
-        await _close(run, "cancelled", "denied", why)
+    if not state or state.status not in UNFINISHED:
+        return False
+    run = Run(Job(agent.runtime.agents.get(state.info.agent, agent), state.info), state)
+    for call in run.open_calls:
+        if await close_stored(agent, child_run_id(call.id), why):
+            state.started.append(call.id)  # so that nobody is told that it did nothing
+    await _close(run, "cancelled", "denied", why)
+    return any(message.outcome in ("success", "raised", "unknown") for message in state.messages)
 
 
 async def _begin(job: Job, question: Message) -> Run:
     runtime, info = job.agent.runtime, job.info
+    run = Run(job, RunState(info, [question]))  # first, so that bad input disturbs nothing
     if conversation_id := info.conversation_id:
+        unfinished = await runtime.runs.find(statuses=UNFINISHED, conversation_id=conversation_id)
+        for left in unfinished:  # it can outlast a conversation that memory has forgotten
+            check_owner(Conversation(conversation_id, left.info.owner, "", 0), info.owner)
         title = question.content[:TITLE_CHARS]
         check_owner(await runtime.memory.open(conversation_id, info.owner, title), info.owner)
-        for left in await runtime.runs.find(statuses=UNFINISHED, conversation_id=conversation_id):
+        for left in unfinished:
             await close_stored(job.agent, left.info.run_id, "The user sent a new message instead.")
-    run = await _with_history(job, RunState(info, [question]))
     if run.toolbox.searchable:
         run.reveal(run.toolbox.find(question.content, info.principal))
     return run
@@ -85,7 +99,7 @@ async def _take_up(job: Job) -> Run:
         raise RunConflictError(f"Run {run_id} is already {state.status}.")
     if stale := job.decisions.keys() - {call.id for call in state.pending}:
         raise RunConflictError(f"Run {run_id} is not waiting for {', '.join(sorted(stale))}.")
-    run = await _with_history(job, state)
+    run = Run(job, state)
     for call in run.open_calls:
         approved = call.id in job.decisions and job.decisions[call.id].approved
         if approved and call.name not in run.toolbox.tools:
@@ -93,11 +107,6 @@ async def _take_up(job: Job) -> Run:
     state.decisions.update(job.decisions)
     state.status, state.pending = "running", []
     return run
-
-
-async def _with_history(job: Job, state: RunState) -> Run:
-    conversation_id, memory = state.info.conversation_id, job.agent.runtime.memory
-    return Run(job, state, await memory.messages(conversation_id) if conversation_id else ())
 
 
 async def _advance(run: Run) -> RunResult:
@@ -114,7 +123,7 @@ async def _advance(run: Run) -> RunResult:
         error.result = run.state.result()
         if error is cause:
             raise
-        raise error from cause
+        raise error from run.runtime.redactor.exception(cause)
     except BaseException as interruption:
         await _give_up(run, "cancelled", interruption)
         raise
@@ -137,6 +146,9 @@ async def _give_up(run: Run, status: RunStatus, error: BaseException) -> None:
             await run.save()
         else:
             run.state.error = str(error) or None
+            # A question that the provider rejects would be rejected in every later request too.
+            rejected = isinstance(error, ModelError) and not error.retryable
+            run.joins_conversation &= not (rejected and len(run.state.messages) == 1)
             await _close(run, status, "cancelled", "The run ended first.")
 
     try:
@@ -156,7 +168,7 @@ async def _close(run: Run, status: RunStatus, reason: FailureReason, why: str) -
 
 async def _save_as(run: Run, status: RunStatus) -> None:
     """In this order, a crash between the steps loses no message and adds none twice."""
-    if run.state.info.conversation_id and status not in UNFINISHED:
+    if run.joins_conversation and status not in UNFINISHED:
         await run.save()
         await run.runtime.memory.append(run.state.info, run.state.messages)
     before, run.state.status = run.state.status, status

@@ -1,12 +1,14 @@
 """Budgets, and the rules that keep a model from repeating a write."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Any
 
 from mainspring.agent.settings import AgentSettings
 from mainspring.agent.state import RunState
 from mainspring.core.errors import BudgetError
 from mainspring.core.messages import Message, ToolCall
+from mainspring.tools.managed import ManagedTool
 
 
 def check_budget(state: RunState, settings: AgentSettings) -> None:
@@ -22,14 +24,25 @@ def check_budget(state: RunState, settings: AgentSettings) -> None:
             )
 
 
+def is_same_call(
+    tool: ManagedTool, call: ToolCall, values: dict[str, Any], other: ToolCall
+) -> bool:
+    """Also when it is spelled differently, as with "5" for 5 or a default written out."""
+    if other.name != call.name or other.error:
+        return False
+    try:
+        return other.arguments == call.arguments or tool.validate(other.arguments) == values
+    except Exception:
+        return False
+
+
 def objection_to(
-    call: ToolCall, messages: Sequence[Message], unknown: Sequence[ToolCall], max_repeats: int
+    same: Callable[[ToolCall], bool],
+    messages: Sequence[Message],
+    unknown: Sequence[ToolCall],
+    max_repeats: int,
 ) -> str | None:
     """Why a call that changes things must not run, as the model is told it."""
-
-    def same(other: ToolCall) -> bool:
-        return other.name == call.name and other.arguments == call.arguments
-
     turns = (message.tool_calls for message in reversed(messages) if message.role == "assistant")
     this_turn = next(turns)
     if any(map(same, unknown)):

@@ -15,6 +15,7 @@ from mainspring.core.chat import ChatResponse
 from mainspring.core.errors import OutputError, StepLimitError
 from mainspring.core.events import TextReset
 from mainspring.core.messages import Message
+from mainspring.core.text import MAX_CALLS
 
 
 async def react(run: Run) -> Any:
@@ -41,7 +42,9 @@ async def _accept(run: Run, response: ChatResponse) -> None:
     for each in (*run.lineage, run):
         each.state.usage += response.usage
         each.state.calls_made += len(message.tool_calls)
-    if message.tool_calls:
+    if len(message.tool_calls) > MAX_CALLS:
+        await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
+    elif message.tool_calls:
         run.add(message)
     elif response.finish_reason == "length":
         await _ask_again(run, "was cut off at the length limit; be briefer")

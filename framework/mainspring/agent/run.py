@@ -5,9 +5,11 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 from mainspring.agent.job import Job
-from mainspring.agent.limits import objection_to
+from mainspring.agent.limits import is_same_call, objection_to
 from mainspring.agent.output import output_type
 from mainspring.agent.state import RunState
 from mainspring.agent.toolbox import MAX_FOUND
@@ -20,29 +22,34 @@ from mainspring.tools.tool import CallHost, ToolContext, ToolResult
 
 
 class Run(CallHost):
-    def __init__(self, job: Job, state: RunState, history: Sequence[Message] = ()) -> None:
+    def __init__(self, job: Job, state: RunState) -> None:
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.agent.runtime
-        self.output = output_type(job.output)
+        self.joins_conversation = state.info.conversation_id is not None
+        self.history: Sequence[Message] = ()
+        self.output = output_type(job.output, state.output_schema)
+        state.output_schema = self.output.schema if self.output else None
         self.toolbox = job.agent.toolbox(job.tools)
         self.open_calls = deque(state.open_calls())
         self.results: dict[str, ToolResult] = {}  # of open calls, until their turn in history
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
         self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
         self.lineage: list[Run] = [*job.parent.lineage, job.parent] if job.parent else []
-        self._unknown = state.calls_with_unknown_outcome()
+        # One list for a run and its sub-agents, so that delegating again repeats nothing.
+        self._unknown: list[ToolCall] = job.parent._unknown if job.parent else []
+        self._unknown += state.calls_with_unknown_outcome()
         self._saving = asyncio.Lock()
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
         instructions = [self.settings.system, self.output.instruction if self.output else ""]
         system = self.runtime.redactor.text("\n\n".join(filter(None, instructions)))
-        self._opening = [Message("system", system), *history] if system else history
+        self._opening = [Message("system", system)] if system else []
 
     def request(self) -> ChatRequest:
         return ChatRequest(
-            [*self._opening, *self.state.messages],
+            [*self._opening, *self.history, *self.state.messages],
             self._specs,
-            output_schema=self.output.schema if self.output else None,
+            output_schema=self.state.output_schema,
             run=self.state.info,
         )
 
@@ -113,10 +120,12 @@ class Run(CallHost):
     def decision(self, call: ToolCall) -> Decision | None:
         return self.state.decisions.get(call.id)
 
-    def objection(self, call: ToolCall) -> str | None:
-        if self.toolbox.tools[call.name].read_only:
+    def objection(self, call: ToolCall, values: dict[str, Any]) -> str | None:
+        tool = self.toolbox.tools[call.name]
+        if tool.read_only:
             return None
-        return objection_to(call, self.state.messages, self._unknown, self.settings.max_repeats)
+        same = partial(is_same_call, tool, call, values)
+        return objection_to(same, self.state.messages, self._unknown, self.settings.max_repeats)
 
     def reveal(self, tool_names: Collection[str]) -> None:
         earlier = [name for name in self.state.found_tools if name not in tool_names]

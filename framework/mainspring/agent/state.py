@@ -26,6 +26,7 @@ class RunState:
     decisions: dict[str, Decision] = field(default_factory=dict)
     previews: dict[str, str] = field(default_factory=dict)  # what each decision was about
     found_tools: list[str] = field(default_factory=list)
+    output_schema: dict[str, Any] | None = None  # outlasts the type, which is code
     error: str | None = None
     created_at: float = field(default_factory=time.time)
 

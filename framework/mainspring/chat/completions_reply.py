@@ -127,7 +127,11 @@ def _is_another_call(draft: CallDraft, their_id: str | None, function: dict[str,
 
 def _is_echo(draft: CallDraft, arguments: Any) -> bool:
     """Some servers end by sending the whole call again. It must not run twice."""
-    return draft.is_whole() and arguments == "".join(draft.fragments)
+    again = CallDraft(draft.name)
+    again.add(arguments)
+    return (
+        draft.is_whole() and again.is_whole() and again.call().arguments == draft.call().arguments
+    )
 
 
 def _joined_details(details: list[Any]) -> list[Any]:

@@ -93,9 +93,10 @@ def _kind(
     throttled = status == 429 and any(phrase in text for phrase in provider.throttle_phrases)
     if throttled or (status == 402 and retry_after is not None):
         return errors.RateLimitError
+    outage = status is not None and (status >= 500 or status == 429)
     if not text.lstrip().startswith("<"):  # a gateway's HTML page says nothing about the model
         for kind, pattern in _BY_TEXT:
-            if re.search(pattern, text):
+            if re.search(pattern, text) and not (kind is errors.ContentFilterError and outage):
                 return kind
     if status is None or status >= 500:
         return errors.ModelUnavailableError

@@ -1,5 +1,6 @@
 """Fitting a long conversation into a model's context. Stored history is not touched."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from mainspring.core.messages import Message
 
 log = Log(__name__)
 
+_MAX_REMEMBERED = 10_000
 _KEPT_CHARS = 200
 _CUT = "\n[The tool ran. The rest of its result is cut to fit the context.]"
 
@@ -17,19 +19,37 @@ _CUT = "\n[The tool ran. The rest of its result is cut to fit the context.]"
 class TrimmingChatClient(ChatClient):
     def __init__(self, inner: ChatClient) -> None:
         self._inner = inner
+        # By conversation: how many messages were left out, and the first that was not.
+        self._cuts: OrderedDict[str, tuple[int, Message]] = OrderedDict()
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        whole, conversation = request.messages, request.run.conversation_id
+        if conversation and conversation in self._cuts:
+            request = replace(request, messages=_cut(whole, *self._cuts[conversation]))
         while True:
             try:
                 return await self._inner.call(request, on_delta)
             except ContextOverflowError:
-                shorter = _without_old_exchanges(request.messages) or _without_old_results(
-                    request.messages
-                )
-                if not shorter:
+                shorter = _without_old_exchanges(request.messages)
+                if shorter and conversation:
+                    self._remember(conversation, len(whole) - len(shorter), shorter)
+                if not (shorter := shorter or _without_old_results(request.messages)):
                     raise
-                log.warning("history_trimmed", messages=len(shorter), of=len(request.messages))
+                log.warning("history_trimmed", messages=len(shorter), of=len(whole))
                 request = replace(request, messages=shorter)
+
+    def _remember(self, conversation: str, dropped: int, kept: Sequence[Message]) -> None:
+        """Or every later turn would have to overflow its way down to this again."""
+        self._cuts[conversation] = dropped, next(m for m in kept if m.role != "system")
+        if len(self._cuts) > _MAX_REMEMBERED:
+            self._cuts.popitem(last=False)
+
+
+def _cut(messages: Sequence[Message], dropped: int, first_kept: Message) -> Sequence[Message]:
+    spoken = [message for message in messages if message.role != "system"]
+    if spoken[dropped : dropped + 1] != [first_kept]:  # the id now names another conversation
+        return messages
+    return [*(message for message in messages if message.role == "system"), *spoken[dropped:]]
 
 
 def _without_old_exchanges(messages: Sequence[Message]) -> list[Message] | None:

@@ -6,9 +6,10 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, overload
 
-from mainspring.context.config import Config
+from mainspring.context.config import Config, key_path
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.injection import (
     evaluate,
@@ -54,6 +55,7 @@ class BeanOptions:
         if self.when is None:
             return True
         key, compared, wanted = (part.strip() for part in self.when.partition("="))
+        config.require_resolved(key_path(key), config.get(key))
         value = str(config.get(key, "")).lower()
         if compared:
             return value == wanted.lower()
@@ -132,6 +134,7 @@ class Definition:
     options: BeanOptions = field(default_factory=BeanOptions)
     yields: bool = False  # the factory gives a context manager, whose value is the bean
     managed: bool = True  # False for an object that was handed in, and is not ours to close
+    stands_for: Sequence[Any] = ()  # the types of the methods that this one overrides
 
     @property
     def label(self) -> str:
@@ -146,9 +149,23 @@ class Definition:
         return cls(name or type_name(kind), kind, lambda: value, managed=False)
 
     @classmethod
-    def of_method(cls, name: str, method: Any, owner: type, options: BeanOptions) -> "Definition":
+    def of_method(
+        cls,
+        name: str,
+        method: Any,
+        owner: type,
+        options: BeanOptions,
+        overridden: "Definition | None",
+    ) -> "Definition":
         label = f"{owner.__name__}.{name}"
         returned = inspect.signature(method).return_annotation
+        if returned is inspect.Signature.empty and overridden:
+            yielding = inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method)
+            returned = (
+                GenericAlias(collections.abc.Iterator, overridden.type)
+                if yielding
+                else overridden.type
+            )
         if returned is inspect.Signature.empty:
             raise ConfigurationError(f"{label} needs a return type: beans are found by type.")
         kind = evaluate(returned, method, label, "return")
@@ -161,7 +178,18 @@ class Definition:
         if factory is not method and not yields:
             raise ConfigurationError(f"{label} yields, so it returns Iterator[{type_name(kind)}].")
         provided = get_args(kind)[0] if yields else kind
-        return cls(name, provided, factory, _dependencies(method, label), owner, options, yields)
+        inherited = [overridden.type, *overridden.stands_for] if overridden else []
+        needs = _dependencies(method, label)
+        return cls(
+            name,
+            without_none(provided),
+            factory,
+            needs,
+            owner,
+            options,
+            yields,
+            stands_for=inherited,
+        )
 
 
 def type_name(kind: Any) -> str:

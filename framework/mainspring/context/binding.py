@@ -7,7 +7,6 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from mainspring.context.config import Config, KeyPath, key_path, leaves
-from mainspring.context.placeholders import Unresolved
 from mainspring.core.errors import ConfigurationError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -40,13 +39,7 @@ def bind(config: Config, path: str | KeyPath, model: type[Model], values: Any = 
     """Validate `values`, by default those at `path`. Errors name the origin and never a value."""
     at = key_path(path)
     values = config.get(at) if values is None else values
-    for where, value in leaves(values, at):
-        if isinstance(value, Unresolved):
-            raise config.error(
-                where,
-                f"the variable {value} is not set. Set it in the environment or .env, "
-                f"or give a default: ${{{value}:default}}.",
-            )
+    config.require_resolved(at, values)
     extra = None if "extra" in model.model_config else "forbid"
     try:
         bound = model.model_validate({} if values is None else values, extra=extra)  # type: ignore[arg-type]

@@ -27,6 +27,7 @@ _SECRET_NAME = re.compile(
     r"|credentials?|authorization|cookie)$|^(?:secrets|tokens|api_?keys)$",
     re.IGNORECASE,
 )
+_RANDOM = re.compile(r"(?=.*\d)[\w+/=.-]{16,}")  # tells STRIPE_KEY from SORT_KEY
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 
 
@@ -93,6 +94,15 @@ class Config:
         text = f"{self.origin(path)}: {dotted(key_path(path))}: {problem}"
         return ConfigurationError(Redactor(self.secrets()).text(text))
 
+    def require_resolved(self, at: KeyPath, values: Any) -> None:
+        for where, value in leaves(values, at):
+            if isinstance(value, Unresolved):
+                raise self.error(
+                    where,
+                    f"the variable {value} is not set. Set it in the environment or .env, "
+                    f"or give a default: ${{{value}:default}}.",
+                )
+
     def check_sections(self, known: set[str]) -> None:
         for section in sorted(self.values.keys() - known):
             raise self.error(
@@ -106,8 +116,8 @@ class Config:
         found = {
             value
             for name in self._used_variables
-            if (name.endswith("_KEY") or _SECRET_NAME.search(name))
-            and (value := self.variables.get(name))
+            if (value := self.variables.get(name))
+            and (_SECRET_NAME.search(name) or (name.endswith("_KEY") and _RANDOM.fullmatch(value)))
         }
         for path, value in leaves(self.values):
             if isinstance(value, SecretStr):

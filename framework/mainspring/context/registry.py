@@ -3,11 +3,12 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_origin
 
 from typing_extensions import get_protocol_members, is_protocol
 
 from mainspring.context.beans import Definition, Dependency
+from mainspring.core.injection import MATCHING
 
 
 class Registry:
@@ -17,13 +18,17 @@ class Registry:
         self.definitions = list(definitions)
         self._by_base: dict[Any, list[Definition]] = defaultdict(list)
         for definition in self.definitions:
-            for base in getattr(definition.type, "__mro__", [definition.type]):
+            for base in {
+                b for kind in (definition.type, *definition.stands_for) for b in _bases(kind)
+            }:
                 self._by_base[base].append(definition)
 
     def matching(self, kind: Any) -> list[Definition]:
-        if is_protocol(kind):
-            return [d for d in self.definitions if _implements(d.type, kind)]
-        return self._by_base.get(kind, [])
+        declared = self._by_base.get(kind, [])
+        if is_protocol(kind) and MATCHING.get(kind) != "declaration":
+            chosen = set(declared)
+            return [d for d in self.definitions if d in chosen or _implements(d.type, kind)]
+        return declared
 
     def candidates(self, kind: Any) -> list[Definition]:
         """The beans that could be the one `kind`: not wrappers, and not overridden."""
@@ -50,16 +55,20 @@ def wrapped(definition: Definition) -> Dependency | None:
     return next((d for d in asks if definition.owner and d.type == definition.type), None)
 
 
+def _bases(kind: Any) -> list[Any]:
+    """`Repository[Order]` answers to itself and to `Repository`, and so do its subclasses."""
+    classes = getattr(get_origin(kind) or kind, "__mro__", ())
+    return [kind, *classes, *(b for c in classes for b in vars(c).get("__orig_bases__", ()))]
+
+
 def _implements(kind: Any, protocol: type) -> bool:
     if not isinstance(kind, type):
         return False
-    if protocol in kind.__mro__:
-        return True
     declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
     assigned = getattr(getattr(kind.__init__, "__code__", None), "co_names", ())  # type: ignore[misc]
     members = get_protocol_members(protocol)
     methods = {name for name in members if inspect.isfunction(getattr(protocol, name, None))}
-    if data := members - methods:
+    if (data := members - methods) or MATCHING.get(protocol) == "method names":
         has_data = all(hasattr(kind, name) or name in declared or name in assigned for name in data)
         return has_data and all(hasattr(kind, name) for name in methods)
     # Method names alone prove little: a tool and the tool executor both have an `execute`.

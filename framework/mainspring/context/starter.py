@@ -20,6 +20,7 @@ from mainspring.context.registry import Registry, wrapped
 from mainspring.context.sources import Layer, profile_names
 from mainspring.core.errors import ConfigurationError, MainspringError, suggest
 from mainspring.core.injection import Injector
+from mainspring.core.redaction import Redactor
 
 if TYPE_CHECKING:
     from dependency_injector.containers import DynamicContainer
@@ -59,6 +60,13 @@ class Starter:
         self._replacements = dict(beans or {})
         self._container: Container | None = None
         self._owner: OwnerTask | None = None
+
+    def __init_subclass__(cls) -> None:
+        for name in vars(cls).keys() & vars(Starter):
+            if hasattr(vars(cls)[name], OPTIONS_ATTRIBUTE):
+                raise ConfigurationError(
+                    f"{cls.__name__}.{name}: the name is taken. Rename the bean."
+                )
 
     @cached_property
     def config(self) -> Config:
@@ -161,7 +169,7 @@ class Starter:
         self._check_names(graph)
         container = Container(graph, stack)
         try:
-            await container.start(self._only)
+            await self._start(container)
             self._container = container
             yield
         finally:
@@ -169,6 +177,14 @@ class Starter:
                 await stack.aclose()
             finally:
                 self._container = None
+
+    async def _start(self, container: Container) -> None:
+        try:
+            await container.start(self._only)
+        except Exception as error:
+            if (masked := Redactor(self.config.secrets()).exception(error)) is not error:
+                raise masked from None
+            raise
 
     def _declarations(self) -> Iterator[tuple[str, type, BeanOptions]]:
         """Every method that is, or overrides, a `@bean` method, and the class that defines it."""
@@ -186,11 +202,12 @@ class Starter:
 
     def _methods(self) -> list[Definition]:
         # An override whose condition is off leaves the base class's bean in place.
-        active = {n: (c, o) for n, c, o in self._declarations() if o.is_active(self.config)}
-        return [
-            Definition.of_method(name, vars(cls)[name].__get__(self, cls), cls, options)
-            for name, (cls, options) in active.items()
-        ]
+        active: dict[str, Definition] = {}
+        for name, cls, options in self._declarations():
+            if options.is_active(self.config):
+                method = vars(cls)[name].__get__(self, cls)
+                active[name] = Definition.of_method(name, method, cls, options, active.get(name))
+        return list(active.values())
 
     def _replaced(self, definitions: list[Definition]) -> list[Definition]:
         for key, value in self._replacements.items():

@@ -17,7 +17,7 @@ _SCALARS = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?(?:0|[1-9][0-9]*)",
-    "float": r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
+    "float": r"(?![-+]?[0-9]+$)[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
 
@@ -39,6 +39,19 @@ class _Loader(yaml.SafeLoader):
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
         return node
+
+
+class _Number(float):
+    """Remembers its spelling, for a text setting such as `model: 3.10`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+_Loader.add_constructor(_TAG + "float", lambda _, node: _Number(node.value))
 
 
 def read_text(path: Path) -> str:

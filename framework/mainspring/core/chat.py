@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from mainspring.core.events import Delta
+from mainspring.core.injection import matched_by
 from mainspring.core.messages import Message, Usage
 from mainspring.core.runs import NO_RUN, RunInfo
 from mainspring.core.schema import Schema
@@ -46,6 +47,7 @@ class ChatClient(Protocol):
         """Take one turn, streamed if `on_delta` is given. A failure is a `ModelError`."""
 
 
+@matched_by("method names")  # a guard rail must not be skipped over a parameter's name
 class Advisor(Protocol):
     """Wraps every model turn. An optional `order` attribute places it: lower is outer."""
 

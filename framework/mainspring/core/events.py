@@ -50,13 +50,13 @@ class RunFailed(Event):
 @dataclass(slots=True)
 class TurnStarted(Event):
     step: int
-    request: "ChatRequest"
+    request: "ChatRequest" = field(repr=False)  # this and the next hold arguments unmasked
 
 
 @dataclass(slots=True)
 class TurnFinished(Event):
     step: int
-    response: "ChatResponse"
+    response: "ChatResponse" = field(repr=False)
 
 
 @dataclass(slots=True)

@@ -8,7 +8,17 @@ import typing
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
-from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 from mainspring.core.errors import ConfigurationError
 
@@ -32,6 +42,22 @@ class CallScope(Protocol):
 
 class Injector(Protocol):
     async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope: ...
+
+
+Matching = Literal["declaration", "method names"]
+
+# By default a class matches a protocol of methods if their parameters' names match too.
+MATCHING: dict[Any, Matching] = {}
+
+
+def matched_by(matching: Matching) -> Callable[[T], T]:
+    """Says what it takes for a bean to count as this protocol."""
+
+    def mark(protocol: T) -> T:
+        MATCHING[protocol] = matching
+        return protocol
+
+    return mark
 
 
 def without_none(hint: Any) -> Any:

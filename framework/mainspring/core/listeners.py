@@ -4,10 +4,11 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 
-from mainspring.core.errors import MainspringError
+from mainspring.core.errors import ConfigurationError, MainspringError
 from mainspring.core.events import Event, ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.core.log import Log
 from mainspring.core.redaction import Redactor
+from mainspring.core.tasks import cancellations, uninterrupted
 
 log = Log(__name__)
 
@@ -54,7 +55,11 @@ class Listeners:
     def __init__(
         self, listeners: Iterable[ToolCallListener] = (), redactor: Redactor | None = None
     ) -> None:
-        self.members = list(listeners)
+        # The required ones come first, so that no other can delay or prevent their record.
+        self.members = sorted(listeners, key=lambda listener: not _is_required(listener))
+        for listener in self.members:
+            if not any(hasattr(listener, hook) for hook in ("on_event", *HOOKS.values())):
+                raise ConfigurationError(f"{listener!r} is no listener. Subclass ToolCallListener.")
         self._redactor = redactor or Redactor()
         self._general = self._hooks("on_event")
         self._by_type: dict[type[Event], list[_Hook]] = {
@@ -62,18 +67,37 @@ class Listeners:
         }
 
     async def notify(self, event: Event) -> None:
-        for listener, hook in self._by_type.get(type(event), self._general):
+        """A cancellation cuts one hook short, and is raised once the others have heard."""
+        if not (hooks := self._by_type.get(type(event), self._general)):
+            return
+        before = cancellations()
+        for listener, hook in hooks:
             try:
                 if inspect.isawaitable(outcome := hook(event)):
-                    async with asyncio.timeout(HOOK_TIMEOUT):
-                        await outcome
-            except Exception as error:
-                name = type(listener).__name__
-                log.error("listener_failed", listener=name, error=self._redactor.traceback(error))
-                if isinstance(event, ToolStarted) and getattr(listener, "required", False):
-                    raise RequiredListenerError(f"{name} could not record the call") from None
+                    bounded = _bounded(outcome)
+                    await (uninterrupted(bounded) if _is_required(listener) else bounded)
+            except (Exception, asyncio.CancelledError) as error:
+                if not (isinstance(error, asyncio.CancelledError) and cancellations() > before):
+                    self._failed(listener, event, error)
+        if cancellations() > before:
+            raise asyncio.CancelledError
+
+    def _failed(self, listener: ToolCallListener, event: Event, error: BaseException) -> None:
+        name = type(listener).__name__
+        log.error("listener_failed", listener=name, error=self._redactor.traceback(error))
+        if isinstance(event, ToolStarted) and _is_required(listener):
+            raise RequiredListenerError(f"{name} could not record the call") from None
 
     def _hooks(self, name: str) -> list[_Hook]:
         inherited = getattr(ToolCallListener, name)
         hooks = ((listener, getattr(listener, name, None)) for listener in self.members)
         return [(who, h) for who, h in hooks if h and getattr(h, "__func__", h) is not inherited]
+
+
+def _is_required(listener: ToolCallListener) -> bool:
+    return bool(getattr(listener, "required", False))
+
+
+async def _bounded(hook: Awaitable[object]) -> None:
+    async with asyncio.timeout(HOOK_TIMEOUT):
+        await hook

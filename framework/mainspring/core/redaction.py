@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from mainspring.core.errors import MainspringError
 from mainspring.core.schema import Schema, alternatives, children, types_of
 from mainspring.core.text import from_json, to_json
 
@@ -21,7 +22,12 @@ class Redactor:
     """Masks known secret values in text, and the fields that a schema marks as secret."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._spellings = _spellings(s for s in secrets if len(s) >= MIN_SECRET_LENGTH)
+        self._spellings: list[str] = []
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        added = _spellings(s for s in secrets if len(s) >= MIN_SECRET_LENGTH)
+        self._spellings = sorted({*self._spellings, *added}, key=len, reverse=True)
 
     def text(self, text: str) -> str:
         for secret in self._spellings:
@@ -46,6 +52,12 @@ class Redactor:
 
     def traceback(self, error: BaseException) -> str:
         return self.text("".join(traceback.format_exception(error)))
+
+    def exception(self, error: Exception) -> Exception:
+        """`error` or, if printing it would show a secret, a stand-in with its masked traceback."""
+        printed = "".join(traceback.format_exception(error))
+        masked = self.text(printed)
+        return error if masked == printed else MainspringError(masked)
 
     def including(self, value: Any, schema: Schema) -> "Redactor":
         """A redactor that also knows the values in the secret fields of `value`."""

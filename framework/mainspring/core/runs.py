@@ -1,7 +1,7 @@
 """Who a run is for, and what came of it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
@@ -56,8 +56,8 @@ class RunResult(Generic[OutputT]):
     status: RunStatus
     text: str
     output: OutputT  # of the type given as `output=`, else the text; None until completed
-    messages: list[Message]  # this run's, beginning with the question
-    tool_calls: list[ToolCall]  # every call that the model made, run or not
+    messages: list[Message] = field(repr=False)  # this run's, beginning with the question
+    tool_calls: list[ToolCall] = field(repr=False)  # all that the model made, run or not
     pending: list[ToolCall]  # the calls that wait for approval
     usage: Usage
     steps: int

@@ -25,12 +25,12 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
     """Leave none of `tasks` behind. Their results and errors are dropped."""
     for task in tasks:
-        if not task.cancelling():  # a second cancellation would cut its clean-up short
-            task.cancel()
+        task.cancel()
     if tasks:
         await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
 
 
-def is_cancelling() -> bool:
+def cancellations() -> int:
+    """Rises when this task is cancelled, even if the code that was running swallowed it."""
     task = asyncio.current_task()
-    return bool(task and task.cancelling())
+    return task.cancelling() if task else 0

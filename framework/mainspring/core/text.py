@@ -3,12 +3,16 @@
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import pydantic_core
 
+_EXACT_DIGITS = 15
+
 MAX_NESTING = 64
 MAX_REPLY_CHARS = 16_000_000
+MAX_CALLS = 10_000  # in one reply
 
 _SPECIAL_TOKEN = re.compile(
     r"<(?=/?[|｜][^<>\n]{1,60}>"
@@ -54,9 +58,14 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _finite(text: str) -> float:
+def exact_float(text: str) -> float:
+    """An amount must not change on its way to a tool."""
     number = float(text)
-    return number if math.isfinite(number) else _refuse(text)
+    if not math.isfinite(number):
+        _refuse(text)
+    if len(text) > _EXACT_DIGITS and Decimal(text) != Decimal(repr(number)):
+        raise ValueError(f"{text[:80]} has too many digits for a number; round it, or quote it")
+    return number
 
 
 def _refuse(text: str) -> NoReturn:
@@ -72,5 +81,5 @@ def _check_nesting(value: Any, room: int) -> None:
 
 
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_refuse, strict=False
+    object_pairs_hook=_unique_keys, parse_float=exact_float, parse_constant=_refuse, strict=False
 )

@@ -4,13 +4,12 @@ Accepted: single, curly and triple quotes, bare keys, trailing commas, comments,
 raw newlines in strings, and full-width colons and commas between values.
 """
 
-import math
 import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from mainspring.core.text import MAX_NESTING, from_json
+from mainspring.core.text import MAX_NESTING, exact_float, from_json
 from mainspring.prompted.cursor import Cursor, Pattern, Reading, Sink
 
 QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’"}
@@ -172,6 +171,9 @@ def _scalar(word: str) -> Any:
     number = _NUMBER.fullmatch(word)
     if number and not any(number.groups()):
         return int(word)
-    if number and math.isfinite(float(word)):
-        return float(word)
+    if number:
+        try:
+            return exact_float(word)
+        except ValueError as error:
+            raise BadJson(str(error)) from None
     raise BadJson(f"{word[:80]} is not a value; strings need quotes")

@@ -8,13 +8,13 @@ from typing import Any
 from mainspring.core.events import ToolAnnounced
 from mainspring.core.messages import ToolCall
 from mainspring.core.schema import Schema
+from mainspring.core.text import MAX_CALLS
 from mainspring.prompted.arguments import as_arguments
 from mainspring.prompted.cursor import Cursor, Pattern
 from mainspring.prompted.quoting import introduces_example, takes_back
 from mainspring.prompted.visible import Visible
 
 LEAD_IN_CHARS = 160
-MAX_CALLS = 100_000
 
 
 class NotACall(Exception):

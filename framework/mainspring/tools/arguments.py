@@ -1,13 +1,15 @@
 """Checking a model's arguments against a tool's schema."""
 
 import itertools
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from mainspring.core.schema import Schema, alternatives, children, types_of
 from mainspring.core.text import from_json
 from mainspring.tools.branching import check_branches
+
+T = TypeVar("T")
 
 MAX_PROBLEMS = 5
 MAX_PROBLEM_CHARS = 300
@@ -25,12 +27,12 @@ class SchemaCheck:
         self._schema = schema
         self._validator = jsonschema_rs.validator_for(schema, offline=True)
 
-    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def checked(self, arguments: T) -> T:
         """`arguments`, with a quoted "15" read as 15 where the schema allows no string."""
         if self._validator.is_valid(arguments):
             return arguments
         root = self._schema
-        unquoted: dict[str, Any] = _unquote(arguments, alternatives(root, root), root)
+        unquoted: T = _unquote(arguments, alternatives(root, root), root)
         errors = itertools.islice(self._validator.iter_errors(unquoted), MAX_PROBLEMS)
         if problems := [_problem(error.instance_path, error.message) for error in errors]:
             raise InvalidArguments("; ".join(problems))

@@ -6,6 +6,7 @@ from functools import partial, reduce, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
+from mainspring.core.errors import ConfigurationError
 from mainspring.core.injection import remember_local_types
 from mainspring.tools.tool import ApprovalRule, ToolOptions
 
@@ -37,6 +38,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         timeout: Seconds for each call.
         retries: Further attempts after an exception. Only for a tool that is safe to repeat.
     """
+    if isinstance(function, str):
+        raise ConfigurationError(f"Give a tool's name by keyword: @tool(name={function!r}).")
     declared = ToolOptions(**options)
     caller = sys._getframe(1)
 
@@ -46,7 +49,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         if plain is not target and not isinstance(target, staticmethod | classmethod):
             # A bound method shares its function with every instance, so it gets a wrapper.
             target = plain = update_wrapper(partial(target), target)
-        elif hasattr(plain, _OPTIONS):
+        elif hasattr(plain, _OPTIONS) and callable(plain) and not isinstance(plain, type):
             target = plain = _copy_of(plain)
         remember_local_types(plain, caller)
         setattr(plain, _OPTIONS, earlier.overridden_by(declared))

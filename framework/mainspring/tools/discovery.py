@@ -20,12 +20,16 @@ def tools_in(source: Any, options: ToolOptions = NO_OPTIONS) -> list[ManagedTool
             f"{source.__name__} is a class. Pass an instance, or list it in the application's "
             "`tools` to have it built."
         )
+    marked = options_of(source) or NO_OPTIONS
     if all(hasattr(source, name) for name in ("name", "parameters", "execute")):
-        return [HandMadeTool(source, options)]
+        marked = marked.overridden_by(options_of(source.execute) or NO_OPTIONS)
+        return [HandMadeTool(source, marked.overridden_by(options))]
     if methods := list(_tool_methods(source)):
-        return [FunctionTool(method, own.overridden_by(options)) for method, own in methods]
+        return [
+            FunctionTool(m, marked.overridden_by(own).overridden_by(options)) for m, own in methods
+        ]
     if callable(source):
-        return [FunctionTool(source, (options_of(source) or NO_OPTIONS).overridden_by(options))]
+        return [FunctionTool(source, marked.overridden_by(options))]
     raise ConfigurationError(
         f"{type(source).__name__} has no tools. Mark its methods with @tool, or give it "
         "name, description, parameters and execute()."

@@ -19,7 +19,7 @@ from mainspring.core.log import Log
 from mainspring.core.messages import FailureReason, ToolCall
 from mainspring.core.redaction import Redactor, whereabouts
 from mainspring.core.runs import Decision
-from mainspring.core.tasks import is_cancelling
+from mainspring.core.tasks import cancellations
 from mainspring.core.text import to_json
 from mainspring.tools.arguments import InvalidArguments
 from mainspring.tools.invoker import Invoker
@@ -63,7 +63,7 @@ class GuardedExecutor(ToolExecutor):
             await self.invoker.prepare(tool)
 
     def close(self) -> None:
-        self.invoker.threads.close()
+        self.invoker.close()
 
     async def execute(self, call: ToolCall, context: ToolContext) -> ToolResult:
         return await _Execution(self, call, context).result()
@@ -92,6 +92,7 @@ class _Execution:
         self.decision: Decision | None = None
         self.preview = self.host.previews.get(call.id)
         self.began: float | None = None
+        self.cancellations = cancellations()
 
     async def result(self) -> ToolResult:
         try:
@@ -112,6 +113,8 @@ class _Execution:
         self.host.ended(self.call, result)
         duration = self._duration()
         await self.host.emit(ToolSucceeded(self.shown, result.content, duration, self.decision))
+        if cancellations() > self.cancellations:  # the tool swallowed it
+            raise asyncio.CancelledError
         return result
 
     def _validated(self) -> tuple[ManagedTool, dict[str, Any]]:
@@ -133,7 +136,7 @@ class _Execution:
                 "invalid",
                 f"Invalid arguments for {tool.name}: {problem}. {NOT_RUN} Its schema: {expected}",
             ) from None
-        if objection := self.host.objection(call):
+        if objection := self.host.objection(call, values):
             raise _Failure("denied", f"{objection} {NOT_RUN}")
         return tool, values
 
@@ -187,7 +190,7 @@ class _Execution:
             except Paused:
                 raise
             except (Exception, SystemExit, asyncio.CancelledError) as error:
-                if is_cancelling():
+                if cancellations() > self.cancellations:
                     raise asyncio.CancelledError from None
                 if deadline.expired():
                     message = f"The tool timed out after {seconds:g} s."

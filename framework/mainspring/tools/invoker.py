@@ -16,12 +16,19 @@ from mainspring.tools.managed import ManagedTool
 from mainspring.tools.threads import ThreadPool
 from mainspring.tools.tool import Paused, ToolContext
 
+MAX_WAITING_APPROVERS = 256
+
 
 class Invoker:
     def __init__(self, *, injector: Injector | None, max_threads: int) -> None:
-        self.threads = ThreadPool(max_threads)
+        self._threads = ThreadPool(max_threads)
+        self._waiters = ThreadPool(MAX_WAITING_APPROVERS)  # apart, so that they starve no tool
         self._injector = injector
         self._scopes: WeakKeyDictionary[ManagedTool, CallScope] = WeakKeyDictionary()
+
+    def close(self) -> None:
+        self._threads.close()
+        self._waiters.close()
 
     async def prepare(self, tool: ManagedTool) -> CallScope | None:
         """Resolve the tool's `Inject[T]` parameters, once."""
@@ -34,7 +41,7 @@ class Invoker:
         return self._scopes[tool]
 
     def place_for(self, tool: ManagedTool) -> AbstractAsyncContextManager[object]:
-        return nullcontext() if tool.is_async else self.threads.places
+        return nullcontext() if tool.is_async else self._threads.places
 
     async def invoke(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> Any:
         attempt = partial(self._attempt, tool, values, context)
@@ -52,8 +59,8 @@ class Invoker:
         """Call user code, sync or async, without blocking the loop."""
         if inspect.iscoroutinefunction(function):
             return await function(*arguments)
-        async with self.threads.places:
-            answer = await self.threads.run(partial(function, *arguments))
+        async with self._waiters.places:
+            answer = await self._waiters.run(partial(function, *arguments))
         return await answer if inspect.isawaitable(answer) else answer
 
     async def _attempt(
@@ -62,7 +69,7 @@ class Invoker:
         scope = await self.prepare(tool)
         if not tool.is_async:
             loop = asyncio.get_running_loop()
-            value = await self.threads.run(partial(_in_thread, tool, values, context, scope, loop))
+            value = await self._threads.run(partial(_in_thread, tool, values, context, scope, loop))
             return await value if inspect.isawaitable(value) else value
         if scope is None:
             return await tool.invoke(values, context, {})

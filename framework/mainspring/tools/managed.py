@@ -38,6 +38,12 @@ class ManagedTool(ABC):
                 f"'{self.name}' cannot be a tool's name: use up to 64 ASCII letters, digits, "
                 "_ or -. Set one with @tool(name=...)."
             )
+        if not isinstance(options.timeout, int | float | None) or not isinstance(
+            options.retries, int | None
+        ):
+            raise ConfigurationError(
+                f"The tool {self.name}: timeout and retries are plain numbers."
+            )
         self.spec = ToolSpec(self.name, options.description or "", parameters)
         self.read_only = bool(options.read_only)
         self.roles = {options.roles} if isinstance(options.roles, str) else {*(options.roles or ())}
@@ -69,13 +75,13 @@ class ManagedTool(ABC):
 
     async def preview(self, values: dict[str, Any], redactor: Redactor) -> str | None:
         describe = getattr(self.source, "preview", None)
-        if describe is None:
+        if not callable(describe):
             return None
         text = await asyncio.to_thread(describe, dict(values))
         return redactor.text(await text if inspect.isawaitable(text) else text)
 
     async def ready(self) -> None:
-        if ready := getattr(self.source, "ready", None):
+        if inspect.iscoroutinefunction(ready := getattr(self.source, "ready", None)):
             await ready()
 
     def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:

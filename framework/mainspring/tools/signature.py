@@ -1,7 +1,7 @@
 """A function's parameters as a JSON Schema, and arguments as the types that it declares."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin
 
@@ -38,7 +38,9 @@ class Signature:
         """Validated as JSON, so that strict models take dates and decimals as text."""
         options: dict[str, Any] = {"strict": True, "extra": "forbid"} if exact else {}
         values = vars(self._adapter.validate_json(to_json(arguments), **options)).values()
-        return {p.name: value for p, value in zip(self._shown, values, strict=True)}
+        # pydantic gives an `Iterable` lazily, and an approval rule would use it up.
+        whole = (list(value) if isinstance(value, Iterator) else value for value in values)
+        return {p.name: value for p, value in zip(self._shown, whole, strict=True)}
 
     def _compile(self, parameters: list[inspect.Parameter]) -> tuple[TypeAdapter[Any], Schema]:
         # Fields are numbered and aliased, since a parameter may be named `schema` or `_x`.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from mainspring.core.events import Event
+from mainspring.core.injection import matched_by
 from mainspring.core.messages import Image, Outcome, ToolCall
 from mainspring.core.runs import NO_RUN, Decision, Principal, RunInfo
 from mainspring.core.schema import Schema
@@ -87,7 +88,7 @@ class CallHost:
     def reveal(self, tool_names: Collection[str]) -> None:
         """Show these tools to the model from the next turn on."""
 
-    def objection(self, call: ToolCall) -> str | None:
+    def objection(self, call: ToolCall, values: dict[str, Any]) -> str | None:
         """Why a valid call must not run now."""
         return None
 
@@ -138,6 +139,7 @@ class ApprovalRequest:
     preview: str | None = None  # from the tool's `preview`, such as a diff
 
 
+@matched_by("declaration")  # many classes have an `approve`, and none may approve by accident
 class Approver(Protocol):
     def approve(
         self, request: ApprovalRequest

@@ -3,7 +3,8 @@
 They merge by the object that they name, so no layer can drop one, or its approval, by accident.
 """
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,8 @@ from mainspring.context.config import Config
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.imports import import_object
 from mainspring.core.provider import Settings
+from mainspring.tools.discovery import tools_in
+from mainspring.tools.managed import ManagedTool
 from mainspring.tools.tool import ToolOptions
 
 KINDS = ("tools", "listeners", "advisors")
@@ -43,6 +46,11 @@ class Component:
     target: Any  # a class, until the container has built it
     options: ToolOptions = ToolOptions()  # noqa: RUF009 (frozen)
     enabled: bool = True
+    method: str | None = None
+
+    @property
+    def source(self) -> Any:
+        return getattr(self.target, self.method) if self.method else self.target
 
 
 def component_definitions(starter: Starter) -> Iterator[Definition]:
@@ -50,32 +58,65 @@ def component_definitions(starter: Starter) -> Iterator[Definition]:
         for component in _merged(starter, kind):
             target = component.target
             name = f"{kind}[{getattr(target, '__name__', type(target).__name__)}]"
-            if component.enabled and isinstance(target, type):
+            if (component.enabled or component.method) and isinstance(target, type):
                 needs = [Dependency("target", target)]
                 yield Definition(name, Component, partial(replace, component), needs)
             else:
                 yield Definition.of_value(Component, component, name)
 
 
-def members(kind: str, components: list[Component], beans: list[Any]) -> list[Component]:
-    """The listed components and then the beans of that role, each once, less the disabled."""
-    listed = [component for component in components if component.kind == kind]
-    named = {id(component.target) for component in listed}
-    unlisted = [b for b in beans if id(b) not in named and id(type(b)) not in named]
-    return [c for c in listed if c.enabled] + [Component(kind, bean) for bean in unlisted]
+def members(kind: str, components: list[Component], beans: list[Any]) -> list[Any]:
+    """The listed objects and then the beans of that role, each once, less the disabled."""
+    listed = [c for c in components if c.kind == kind and c.enabled]
+    return [c.target for c in (*listed, *_unlisted(kind, components, beans))]
+
+
+def tools_of(components: list[Component], beans: list[Any]) -> list[ManagedTool]:
+    """A tool can be named twice, through its class and by itself. Its options add up."""
+    listed = [c for c in components if c.kind == "tools" and not isinstance(c.target, type)]
+    unlisted = _unlisted("tools", components, beans)
+    merged: dict[Hashable, ManagedTool | None] = {}
+    for component in sorted([*listed, *unlisted], key=lambda c: inspect.ismethod(c.source)):
+        for tool in tools_in(component.source, component.options):
+            key = _identity(tool.source)
+            if earlier := merged.get(key):
+                [tool] = tools_in(tool.source, earlier.options.overridden_by(component.options))
+            merged[key] = tool if component.enabled else None
+    return [tool for tool in merged.values() if tool]
+
+
+def _unlisted(kind: str, components: list[Component], beans: list[Any]) -> list[Component]:
+    named = {id(c.target) for c in components if c.kind == kind and not c.method}
+    return [Component(kind, b) for b in beans if id(b) not in named and id(type(b)) not in named]
 
 
 def _merged(starter: Starter, kind: str) -> list[Component]:
-    merged: dict[int, Component] = {}
+    merged: dict[Hashable, Component] = {}
     for _, targets in starter.declared(kind):
-        merged.update({id(target): Component(kind, target) for target in targets})
+        merged.update({(_identity(target), None): Component(kind, target) for target in targets})
     for where, entry in _entries(starter.config, kind):
-        target = import_object(entry.use, where)
-        earlier = merged.get(id(target), Component(kind, target))
+        target, method = _target(entry.use, where)
+        key = _identity(target), method
+        earlier = merged.get(key, Component(kind, target, method=method))
         options = earlier.options.overridden_by(ToolOptions.of(entry))
         enabled = earlier.enabled if entry.enabled is None else entry.enabled
-        merged[id(target)] = Component(kind, target, options, enabled)
+        merged[key] = replace(earlier, options=options, enabled=enabled)
     return list(merged.values())
+
+
+def _target(reference: str, where: str) -> tuple[Any, str | None]:
+    """`module:Class.method` is that method of the class's one instance."""
+    target = import_object(reference, where)
+    if "." in reference.partition(":")[2] and inspect.isfunction(target):
+        owner_reference, _, method = reference.rpartition(".")
+        if isinstance(owner := import_object(owner_reference, where), type):
+            return owner, method
+    return target, None
+
+
+def _identity(target: Any) -> Hashable:
+    """Each look-up of a method gives a new object."""
+    return (id(target.__self__), id(target.__func__)) if inspect.ismethod(target) else id(target)
 
 
 def _entries(config: Config, kind: str) -> Iterator[tuple[str, Entry]]:

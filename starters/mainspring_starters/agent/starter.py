@@ -34,11 +34,17 @@ from mainspring.context.binding import bind
 from mainspring.core.injection import Injector
 from mainspring.core.listeners import Listeners
 from mainspring.core.provider import Settings
-from mainspring.tools.discovery import has_tool_methods, tools_in
+from mainspring.tools.discovery import has_tool_methods
 from mainspring.tools.executor import GuardedExecutor
 from mainspring_starters.agent.agents import Agents, build_agents
 from mainspring_starters.agent.clients import ChatClients
-from mainspring_starters.agent.components import KINDS, Component, component_definitions, members
+from mainspring_starters.agent.components import (
+    KINDS,
+    Component,
+    component_definitions,
+    members,
+    tools_of,
+)
 from mainspring_starters.agent.prompting import Simulators
 from mainspring_starters.agent.providers import Providers
 
@@ -143,8 +149,8 @@ class AgentStarter(Starter):
     def tool_catalog(
         self, components: list[Component], beans: list[Tool], sources: list[ToolSource]
     ) -> ToolCatalog:
-        own = members("tools", components, [*beans, self] if has_tool_methods(self) else beans)
-        return ToolCatalog([t for c in own for t in tools_in(c.target, c.options)], sources)
+        own = tools_of(components, [*beans, self] if has_tool_methods(self) else beans)
+        return ToolCatalog(own, sources)
 
     @bean
     async def tool_executor(
@@ -161,13 +167,14 @@ class AgentStarter(Starter):
         )
         with closing(executor):
             await executor.prepare(catalog.own.values())
+            redactor.learn(self.config.secrets())  # `Inject[T]` may have bound more settings
             yield executor
 
     @bean
     def all_listeners(
         self, components: list[Component], beans: list[ToolCallListener], redactor: Redactor
     ) -> Listeners:
-        return Listeners([c.target for c in members("listeners", components, beans)], redactor)
+        return Listeners(members("listeners", components, beans), redactor)
 
     @bean
     def agent_runtime(
@@ -198,6 +205,6 @@ class AgentStarter(Starter):
         beans: list[Advisor],
         runtime: Runtime,
     ) -> AsyncIterator[Agents]:
-        advisors = [component.target for component in members("advisors", components, beans)]
+        advisors = members("advisors", components, beans)
         yield await build_agents(config, clients, catalog, advisors, runtime)
         await runtime.close()
