@@ -79,6 +79,10 @@ async def test_a_wrong_decision_leaves_the_run_paused():
         paused = await app.agent.run("Go", principal=CUSTOMER)
         with pytest.raises(InputError):
             await app.agent.resume(paused.run_id, {paused.pending[0].id: "no"})
+        with pytest.raises(InputError):
+            await app.agent.resume(paused.run_id, {paused.pending[0].id: True}, by="boss")
+        with pytest.raises(TypeError):
+            Principal(42)
         with pytest.raises(RunConflictError):
             await app.agent.resume(paused.run_id, {"call_other": True})
         assert (await app.get(RunStore).load(paused.run_id)).status == "paused"

@@ -11,8 +11,11 @@ from mainspring import (
     ChatMemory,
     InputError,
     MainspringError,
+    Message,
     ModelError,
     Principal,
+    RunInfo,
+    RunState,
     RunStore,
     RunTimeoutError,
     StepLimitError,
@@ -264,3 +267,13 @@ def test_a_rejected_question_does_not_break_its_conversation():
             app.ask("Look", conversation_id="c")
         app.ask("Hello", conversation_id="c")
     assert [message.content for message in app.model.requests[1].messages] == ["Hello"]
+
+
+async def test_a_crashed_run_goes_on_without_repeating_the_call_that_had_begun():
+    begun, next_one = call("write", n=1), call("write", n=2)
+    messages = [Message("user", "Go"), Message("assistant", tool_calls=(begun, next_one))]
+    crashed = RunState(RunInfo("run_1", "default"), messages, steps=1, started=[begun.id])
+    async with scripted(application(Spy("write", ran := [], n="integer")), "Unsure.") as app:
+        await app.get(RunStore).save(crashed)
+        result = await app.agent.resume("run_1")
+    assert (ran, outcomes(result), result.text) == ([], ["unknown", "denied"], "Unsure.")

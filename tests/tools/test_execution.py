@@ -13,8 +13,10 @@ from pydantic import BaseModel, SecretStr
 from mainspring import (
     ConfigurationError,
     Inject,
+    Principal,
     ToolCall,
     ToolCallListener,
+    ToolContext,
     ToolError,
     ToolEvent,
     ToolFailed,
@@ -247,3 +249,41 @@ def test_a_missing_injected_bean_stops_start_up():
 
     with pytest.raises(ConfigurationError, match="the tool needy -> int"):
         scripted(application(needy)).__enter__()
+
+
+def test_a_call_scoped_bean_can_take_the_context():
+    def whose(name: Inject[str]):
+        return name
+
+    class App(application(whose)):
+        @bean(scope="call")
+        def name(self, context: ToolContext) -> str:
+            return context.principal.id
+
+    with scripted(App, call("whose"), "Done.") as app:
+        assert results(app.ask("Go", principal=Principal("ann"))) == ["ann"]
+
+
+def forged_principal(who: Principal): ...
+def forged_bean(login: Login): ...
+
+
+@pytest.mark.parametrize("function", [forged_principal, forged_bean])
+def test_the_model_cannot_be_left_to_supply_a_principal_or_a_bean(function):
+    class App(application(function)):
+        @bean
+        def login(self) -> Login:
+            return Login(pin="1")
+
+    with pytest.raises(ConfigurationError, match=r"ToolContext|Inject\[Login\]"):
+        scripted(App).__enter__()
+
+
+class Misnamed(ToolCallListener):
+    def on_tool_succeeded(self, event): ...
+
+
+@pytest.mark.parametrize("listener", [Misnamed, print])
+def test_a_listener_that_would_never_be_called_stops_start_up(listener):
+    with pytest.raises(ConfigurationError, match=r"'on_tool_success'|no listener"):
+        scripted(application(listeners=[listener])).__enter__()

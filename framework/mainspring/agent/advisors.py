@@ -11,6 +11,7 @@ from mainspring.core.chat import (
     ChatResponse,
     OnDelta,
 )
+from mainspring.core.errors import ConfigurationError
 from mainspring.core.events import TextReset
 
 
@@ -36,4 +37,8 @@ class AdvisedChatClient(ChatClient):
 
 
 async def _advise(advisor: Advisor, call_next: CallNext, request: ChatRequest) -> ChatResponse:
-    return await advisor.advise(request, call_next)
+    response = await advisor.advise(request, call_next)
+    if not isinstance(response, ChatResponse):
+        name = type(advisor).__name__
+        raise ConfigurationError(f"{name}.advise must end like `return await call_next(request)`.")
+    return response

@@ -34,7 +34,6 @@ class RunOptions(TypedDict, total=False):
 class ResumeOptions(TypedDict, total=False):
     by: Principal | None  # who decided
     tools: Sequence[Any]  # code, which a store cannot keep
-    output: Any  # without it, the output is checked against its schema and stays plain data
 
 
 class Agent:
@@ -90,17 +89,47 @@ class Agent:
         job = self._opening(question, output, **options)
         return EventStream(lambda sink: self._dispatch(job, sink))
 
+    @overload
     async def resume(
-        self, run_id: str, decisions: Decisions | None = None, **options: Unpack[ResumeOptions]
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: type[T],
+        **options: Unpack[ResumeOptions],
+    ) -> RunResult[T]: ...
+    @overload
+    async def resume(
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: object = None,
+        **options: Unpack[ResumeOptions],
+    ) -> RunResult[Any]: ...
+    async def resume(
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: object = None,
+        **options: Unpack[ResumeOptions],
     ) -> RunResult[Any]:
         """Decide a paused run's pending calls, by id, and go on. Also continues a crashed run."""
-        return await self._resume(run_id, decisions, None, **options)
+        return await self._resume(run_id, decisions, None, output=output, **options)
 
     def stream_resume(
-        self, run_id: str, decisions: Decisions | None = None, **options: Unpack[ResumeOptions]
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: object = None,
+        **options: Unpack[ResumeOptions],
     ) -> EventStream:
         """`resume`, with its events as they happen."""
-        return EventStream(lambda sink: self._resume(run_id, decisions, sink, **options))
+        return EventStream(
+            lambda sink: self._resume(run_id, decisions, sink, output=output, **options)
+        )
 
     async def cancel(self, run_id: str) -> None:
         """End a paused or crashed run. One that is running here ends with its task or stream."""
@@ -149,6 +178,8 @@ class Agent:
         tools: Sequence[Any] = (),
         output: Any = None,
     ) -> RunResult[Any]:
+        if not isinstance(decisions, Mapping | None) or not isinstance(by, Principal | None):
+            raise InputError("Write resume(run_id, {call_id: True}, by=Principal(name)).")
         decided = {call_id: _decision(given, by) for call_id, given in (decisions or {}).items()}
         info = await self._stored(run_id)
         if (agent := self.runtime.agents.get(info.agent)) is None:
@@ -176,6 +207,6 @@ def _is_id(value: object) -> bool:
 def _decision(given: bool | Decision, by: Principal | None) -> Decision:
     if isinstance(given, bool):
         return Decision(given, by=by)
-    if isinstance(given, Decision) and isinstance(given.approved, bool):
+    if isinstance(given, Decision):
         return replace(given, by=given.by or by)
     raise InputError(f"A decision is True, False or Decision(approved, reason), not {given!r}.")

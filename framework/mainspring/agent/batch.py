@@ -51,8 +51,8 @@ async def close_open_calls(run: Run, reason: FailureReason, why: str) -> None:
 
 
 async def _execute(run: Run, group: list[ToolCall]) -> Iterable[ToolResult]:
-    if len(group) == 1 and not run.early:
-        return [await run.execute(group[0])]
+    if len(group) < 2 and not any(call.id in run.early for call in group):
+        return [await run.execute(call) for call in group]
     tasks = [
         run.early.pop(c.id) if c.id in run.early else asyncio.create_task(run.execute(c))
         for c in group

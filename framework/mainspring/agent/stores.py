@@ -78,9 +78,7 @@ def superseded(run_id: str) -> RunConflictError:
 
 
 def no_such_run(run_id: str) -> NotFoundError:
-    return NotFoundError(
-        f"There is no run '{run_id}'. Without SqlStarter, runs end with the process."
-    )
+    return NotFoundError(f"There is no run '{run_id}'.")
 
 
 def check_owner(conversation: Conversation, owner: str | None) -> None:

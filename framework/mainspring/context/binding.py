@@ -19,6 +19,8 @@ application_sections: set[str] = set()
 
 def settings(section: str) -> Callable[[type[Model]], type[Model]]:
     """Make a pydantic model injectable, bound to a section such as `orders` or `shop.orders`."""
+    if not isinstance(section, str):
+        raise ConfigurationError('@settings needs the name of a section: @settings("orders").')
 
     def mark(model: type[Model]) -> type[Model]:
         if not (isinstance(model, type) and issubclass(model, BaseModel)):

@@ -68,7 +68,7 @@ class Config:
         above = [
             *variable_layers(dotenv, ".env"),
             *variable_layers(os.environ, "the environment"),
-            Layer("config=", dict(overrides)),
+            Layer("config= or the command line", dict(overrides)),
         ]
         profiles = profile_names(cls([*below, *above], variables=variables).get("profiles"))
         profiled = [layer for profile in profiles for layer in file_layers(directory, profile)]
@@ -108,7 +108,8 @@ class Config:
             raise self.error(
                 (section,),
                 f"unknown section. {suggest(section, known)} A section is read by a starter "
-                "among the application's bases, or by a @settings class.",
+                "among the application's bases, or by a @settings class. In a variable's name, "
+                "__ separates the keys.",
             )
 
     def secrets(self) -> set[str]:

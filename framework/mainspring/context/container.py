@@ -61,6 +61,8 @@ class Container:
     def get(self, kind: Any) -> Any:
         """The singleton of a type, as a bean that asked for it would get it."""
         link = self._graph.links[self._request("app.get", {"bean": kind})]["bean"]
+        if isinstance(link, Definition) and link not in self._built and section_of(kind):
+            self._built[link] = providers.Singleton(link.factory)
         if any(member not in self._built for member in members(link)):
             raise ConfigurationError(
                 f"No singleton has the type {type_name(kind)}. Declare a @bean that returns it."
@@ -84,6 +86,9 @@ class Container:
         request = self._request(f"the tool {owner}", hints)
         await plan(request)
         return CallScope(steps, self._built, request)
+
+    def is_component(self, hint: Any) -> bool:
+        return self._graph.declares(hint)
 
     @cached_property
     def as_dynamic(self) -> "DynamicContainer":

@@ -43,6 +43,11 @@ class Graph:
             else:
                 stack.append(self._visit(needed))
 
+    def declares(self, kind: Any) -> bool:
+        if not isinstance(kind, type) or _is_standard(kind):
+            return False
+        return bool(section_of(kind) or any(d.type is kind for d in self._registry.matching(kind)))
+
     def _visit(self, definition: Definition) -> Iterator[Definition]:
         if definition in self.links:
             return
@@ -138,5 +143,9 @@ def _is_constructible(kind: Any) -> bool:
     return (
         isinstance(kind, type)
         and not (inspect.isabstract(kind) or is_protocol(kind) or issubclass(kind, BaseModel))
-        and kind.__module__.partition(".")[0] not in sys.stdlib_module_names
+        and not _is_standard(kind)
     )
+
+
+def _is_standard(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in sys.stdlib_module_names

@@ -42,6 +42,8 @@ class Starter:
     defaults: ClassVar[dict[str, Any]] = {}
     # Sections that this starter reads without a @settings model.
     sections: ClassVar[list[str]] = ["profiles", "application"]
+    # Settings that move this starter's data into `{folder}`, so that tests leave the real alone.
+    scratch: ClassVar[dict[str, str]] = {}
 
     def __init__(
         self,

@@ -28,5 +28,8 @@ def quick_imports() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # together these age the new objects, without a pass over them
         if collecting:
             gc.enable()

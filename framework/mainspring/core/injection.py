@@ -43,6 +43,9 @@ class CallScope(Protocol):
 class Injector(Protocol):
     async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope: ...
 
+    def is_component(self, hint: Any) -> bool:
+        """Whether this is an application's class that is declared as a bean or as settings."""
+
 
 Matching = Literal["declaration", "method names"]
 

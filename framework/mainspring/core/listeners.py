@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 
-from mainspring.core.errors import ConfigurationError, MainspringError
+from mainspring.core.errors import ConfigurationError, MainspringError, suggest
 from mainspring.core.events import Event, ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.core.log import Log
 from mainspring.core.redaction import Redactor
@@ -60,6 +60,10 @@ class Listeners:
         for listener in self.members:
             if not any(hasattr(listener, hook) for hook in ("on_event", *HOOKS.values())):
                 raise ConfigurationError(f"{listener!r} is no listener. Subclass ToolCallListener.")
+            for name in dir(listener):
+                if name.startswith("on_tool_") and name not in HOOKS.values():
+                    problem = f"{type(listener).__name__}.{name} is no hook."
+                    raise ConfigurationError(f"{problem} {suggest(name, HOOKS.values())}")
         self._redactor = redactor or Redactor()
         self._general = self._hooks("on_event")
         self._by_type: dict[type[Event], list[_Hook]] = {

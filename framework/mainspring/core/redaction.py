@@ -56,8 +56,13 @@ class Redactor:
     def exception(self, error: Exception) -> Exception:
         """`error` or, if printing it would show a secret, a stand-in with its masked traceback."""
         printed = "".join(traceback.format_exception(error))
-        masked = self.text(printed)
-        return error if masked == printed else MainspringError(masked)
+        if (masked := self.text(printed)) == printed:
+            return error
+        stand_in = MainspringError(
+            self.text("".join(traceback.format_exception_only(error)).strip())
+        )
+        stand_in.add_note(masked)
+        return stand_in
 
     def including(self, value: Any, schema: Schema) -> "Redactor":
         """A redactor that also knows the values in the secret fields of `value`."""

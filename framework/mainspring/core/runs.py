@@ -21,8 +21,11 @@ class Principal:
     roles: tuple[str, ...]
 
     def __init__(self, id: str, roles: Collection[str] = ()) -> None:
+        names = (roles,) if isinstance(roles, str) else tuple(roles)
+        if not all(isinstance(text, str) for text in (id, *names)):
+            raise TypeError(f"A principal's id and roles are strings, not {id!r} and {names!r}.")
         object.__setattr__(self, "id", id)
-        object.__setattr__(self, "roles", (roles,) if isinstance(roles, str) else tuple(roles))
+        object.__setattr__(self, "roles", names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,11 @@ class Decision:
     approved: bool
     reason: str | None = None
     by: Principal | None = None
+
+    def __post_init__(self) -> None:
+        expected = (self.approved, bool), (self.reason, str | None), (self.by, Principal | None)
+        if not all(isinstance(value, kind) for value, kind in expected):
+            raise TypeError("A Decision takes a bool, then a reason as text, then a Principal.")
 
 
 @dataclass(frozen=True, slots=True)

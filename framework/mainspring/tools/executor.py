@@ -60,6 +60,7 @@ class GuardedExecutor(ToolExecutor):
     async def prepare(self, tools: Iterable[ManagedTool]) -> None:
         """Fail now on a bean that a tool would miss later."""
         for tool in tools:
+            self.invoker.check_parameters(tool)
             await self.invoker.prepare(tool)
 
     def close(self) -> None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,6 +19,9 @@ from mainspring.tools.tool import Paused, ToolContext
 
 MAX_WAITING_APPROVERS = 256
 
+# How call-scoped beans get at the context of their call.
+current_call: ContextVar[ToolContext] = ContextVar("mainspring_call")
+
 
 class Invoker:
     def __init__(self, *, injector: Injector | None, max_threads: int) -> None:
@@ -29,6 +33,14 @@ class Invoker:
     def close(self) -> None:
         self._threads.close()
         self._waiters.close()
+
+    def check_parameters(self, tool: ManagedTool) -> None:
+        for name, kind in tool.asked.items():
+            if self._injector and self._injector.is_component(kind):
+                raise ConfigurationError(
+                    f"The tool {tool.name}: the model would write '{name}', but {kind.__name__} "
+                    f"is a bean. Declare it as Inject[{kind.__name__}]."
+                )
 
     async def prepare(self, tool: ManagedTool) -> CallScope | None:
         """Resolve the tool's `Inject[T]` parameters, once."""
@@ -44,7 +56,13 @@ class Invoker:
         return nullcontext() if tool.is_async else self._threads.places
 
     async def invoke(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> Any:
-        attempt = partial(self._attempt, tool, values, context)
+        token = current_call.set(context)
+        try:
+            return await self._with_retries(tool, partial(self._attempt, tool, values, context))
+        finally:
+            current_call.reset(token)
+
+    async def _with_retries(self, tool: ManagedTool, attempt: Callable[[], Awaitable[Any]]) -> Any:
         if not tool.options.retries:
             return await attempt()
         retrying = tenacity.AsyncRetrying(

@@ -15,19 +15,23 @@ from pydantic import ValidationError
 
 from mainspring.core.chat import ToolSpec
 from mainspring.core.errors import ConfigurationError
+from mainspring.core.log import Log
 from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import MASK, Redactor, has_secret_fields
+from mainspring.core.redaction import MASK, Redactor, has_secret_fields, whereabouts
 from mainspring.core.runs import Principal
 from mainspring.core.schema import Schema
 from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
 from mainspring.tools.signature import Signature
 from mainspring.tools.tool import Tool, ToolContext, ToolOptions
 
+log = Log(__name__)
+
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # the strictest of the providers' rules
 
 
 class ManagedTool(ABC):
     injected: Mapping[str, Any] = {}
+    asked: Mapping[str, Any] = {}  # the types of the parameters that the model fills
 
     def __init__(self, source: Any, options: ToolOptions, parameters: Schema, run: Any) -> None:
         self.source = source
@@ -67,7 +71,8 @@ class ManagedTool(ABC):
             return bool(rule)
         try:
             verdict = rule(dict(values))
-        except Exception:
+        except Exception as error:
+            log.error("approval_rule_failed", tool=self.name, error=whereabouts(error))
             return True
         if inspect.iscoroutine(verdict):
             verdict.close()
@@ -130,7 +135,7 @@ class FunctionTool(ManagedTool):
         self._signature = signature = Signature(function, name)
         described = ToolOptions(name, signature.description).overridden_by(options)
         super().__init__(function, described, signature.schema, function)
-        self.injected = signature.injected
+        self.injected, self.asked = signature.injected, signature.asked
 
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
         keywords = {**values, **beans, **dict.fromkeys(self._signature.contexts, context)}

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from mainspring.core.log import Log
 from mainspring.core.messages import Image
-from mainspring.core.redaction import Redactor
+from mainspring.core.redaction import Redactor, whereabouts
 from mainspring.core.text import defuse, to_json, well_formed
 from mainspring.tools.tool import ToolResult
+
+log = Log(__name__)
 
 # A secret that straddles the cut must be masked before the cut is made.
 _REDACTION_MARGIN = 10_000
@@ -19,7 +22,8 @@ def encode_result(value: Any, redactor: Redactor, max_chars: int) -> ToolResult:
         value = rest[0] if len(rest) == 1 else rest or "The tool returned the attached images."
     try:
         text = value if type(value) is str else to_json(value)
-    except Exception:
+    except Exception as error:
+        log.warning("result_not_encodable", kind=type(value).__name__, error=whereabouts(error))
         text = f"The tool ran, but its result (a {type(value).__name__}) cannot be shown."
     return ToolResult(for_model(text or '""', redactor, max_chars), images=images)
 

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.injection import INJECTED, typed_parameters, without_none
+from mainspring.core.runs import Principal
 from mainspring.core.schema import Schema
 from mainspring.core.text import to_json
 from mainspring.tools.schemas import CompactSchema, with_any_typed_dict
@@ -32,6 +33,7 @@ class Signature:
         self.contexts = [p.name for p in parameters if _is_context(p.annotation)]
         hidden = {*self.injected, *self.contexts}
         self._shown = [p for p in parameters if p.name not in hidden]
+        self.asked = {p.name: without_none(p.annotation) for p in self._shown}
         self._adapter, self.schema = self._compile(self._shown)
 
     def convert(self, arguments: dict[str, Any], *, exact: bool = False) -> dict[str, Any]:
@@ -68,6 +70,8 @@ class Signature:
             raise self._error(parameter, "takes any number of values. Use a list or a dict")
         if parameter.annotation is parameter.empty:
             raise self._error(parameter, "has no type. Annotate it")
+        if without_none(parameter.annotation) is Principal:
+            raise self._error(parameter, "would let the model say who asks. Take a ToolContext")
         default = ... if parameter.default is parameter.empty else parameter.default
         note = self._notes.get(parameter.name)
         marks = [Field(description=note)] if note else []

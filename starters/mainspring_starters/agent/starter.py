@@ -13,12 +13,14 @@ from mainspring import (
     ChatClient,
     ChatMemory,
     Config,
+    ConfigurationError,
     Redactor,
     RunResult,
     RunStore,
     Starter,
     Tool,
     ToolCallListener,
+    ToolContext,
     ToolExecutor,
     ToolSource,
     bean,
@@ -36,6 +38,7 @@ from mainspring.core.listeners import Listeners
 from mainspring.core.provider import Settings
 from mainspring.tools.discovery import has_tool_methods
 from mainspring.tools.executor import GuardedExecutor
+from mainspring.tools.invoker import current_call
 from mainspring_starters.agent.agents import Agents, build_agents
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.components import (
@@ -70,6 +73,12 @@ class AgentStarter(Starter):
     advisors: ClassVar[Sequence[Any]] = []
     # `mainspring serve` adds WebStarter to any application, so `web` is never a typo.
     sections = ["providers", "presets", "agents", "retry", "web", *KINDS]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for kind in KINDS:
+            if isinstance(vars(cls).get(kind.removesuffix("s")), list):
+                raise ConfigurationError(f"{cls.__name__}: the list is named '{kind}'.")
 
     @property
     def agents(self) -> Agents:
@@ -144,6 +153,10 @@ class AgentStarter(Starter):
     @bean
     def run_store(self) -> RunStore:
         return InProcessRunStore()
+
+    @bean(scope="call")
+    def tool_context(self) -> ToolContext:
+        return current_call.get()
 
     @bean
     def tool_catalog(
