@@ -37,9 +37,12 @@ _STARTERS = {
 def _load(name: str) -> object:
     if name not in _STARTERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from mainspring.core.imports import quick_imports  # late, for `mainspring --help`
+
     module, extra = _STARTERS[name]
     try:
-        return getattr(import_module(f"{__name__}.{module}"), name)
+        with quick_imports():
+            return getattr(import_module(f"{__name__}.{module}"), name)
     except ModuleNotFoundError as error:
         if extra is None:
             raise

@@ -1,7 +1,8 @@
 """A run as plain data: all that another process needs to carry it on."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any
 
 from mainspring.core.messages import Message, ToolCall, Usage
@@ -60,15 +61,11 @@ class RunState:
         )
 
     def copy(self) -> "RunState":
-        return replace(
-            self,
-            messages=list(self.messages),
-            started=list(self.started),
-            pending=list(self.pending),
-            decisions=dict(self.decisions),
-            previews=dict(self.previews),
-            found_tools=list(self.found_tools),
-        )
+        """Its lists and dicts are its own. What they hold is immutable."""
+        return RunState(*[v.copy() if type(v) in (list, dict) else v for v in _values_of(self)])
+
+
+_values_of = attrgetter(*(each.name for each in fields(RunState)))
 
 
 def child_run_id(call_id: str) -> str:
