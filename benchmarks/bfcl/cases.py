@@ -86,10 +86,10 @@ def _checker() -> Any:
     table: Any = SimpleNamespace(MODEL_CONFIG_MAPPING=models)
     sys.modules["bfcl_eval.constants.model_config"] = table
     sys.path.append(str(_wheel()))
-    from bfcl_eval.constants.enums import Language
-    from bfcl_eval.eval_checker.ast_eval.ast_checker import ast_checker
+    from bfcl_eval.constants.enums import Language  # type: ignore[import-not-found]
+    from bfcl_eval.eval_checker.ast_eval import ast_checker  # type: ignore[import-not-found]
 
-    return lambda functions, calls, expected, kind: ast_checker(
+    return lambda functions, calls, expected, kind: ast_checker.ast_checker(
         functions, calls, expected, Language.PYTHON, kind, "local"
     )
 

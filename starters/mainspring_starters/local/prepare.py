@@ -8,11 +8,14 @@ stderr, and the reason for a failure to stdout.
 import shutil
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import snapshot_download
+from huggingface_hub.errors import DryRunError, HFValidationError
+from huggingface_hub.utils.tqdm import tqdm
 from mistralrs import Runner, Which
 
 MODEL_FILES = ["*.safetensors", "*.json", "*.jinja"]
@@ -32,26 +35,31 @@ def prepare(source: str, quantization: str, target: Path) -> None:
 
 
 def download(model: str) -> Path:
-    if cached := _already_downloaded(model):
-        return cached
-    files = snapshot_download(
-        model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS, dry_run=True
-    )
-    size = sum(file.file_size or 0 for file in files if file.will_download)
-    _say(f"Downloading {size / 1e9:.1f} GB from the Hugging Face Hub.")
-    return Path(snapshot_download(model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS))
+    """The folder of a hub model. One that is already in the cache needs no network."""
+    with suppress(FileNotFoundError):
+        if _is_model(cached := Path(_snapshot(model, local_files_only=True))):
+            return cached
+    _say(f"Downloading {_size_to_download(model) / 1e9:.1f} GB from the Hugging Face Hub.")
+    return Path(_snapshot(model))
 
 
-def _already_downloaded(model: str) -> Path | None:
+def _size_to_download(model: str) -> int:
     try:
-        folder = Path(
-            snapshot_download(
-                model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS, local_files_only=True
-            )
-        )
-    except FileNotFoundError:
-        return None
-    return folder if _is_model(folder) else None
+        files = _snapshot(model, dry_run=True, tqdm_class=_NoProgress)
+    except DryRunError:
+        raise ValueError("the Hub cannot be reached, or has no such model for you") from None
+    return sum(file.file_size or 0 for file in files if file.will_download)
+
+
+def _snapshot(model: str, **options: Any) -> Any:
+    return snapshot_download(
+        model, allow_patterns=MODEL_FILES, ignore_patterns=SUBFOLDERS, **options
+    )
+
+
+class _NoProgress(tqdm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
 
 def _is_model(folder: Path) -> bool:
@@ -80,5 +88,6 @@ if __name__ == "__main__":
     try:
         prepare(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
     except Exception as error:
-        sys.stdout.buffer.write(str(error).encode(errors="replace"))
+        reason = "there is no such folder" if isinstance(error, HFValidationError) else str(error)
+        sys.stdout.buffer.write(reason.encode(errors="replace"))
         sys.exit(1)
