@@ -111,7 +111,7 @@ class _Execution:
             await self._report(_Failure("cancelled", message, unknown=began))
             raise
         result = encode_result(value, self.redactor, self.executor.max_result_chars)
-        self.host.ended(self.call, result)
+        self._end(result)
         duration = self._duration()
         await self.host.emit(ToolSucceeded(self.shown, result.content, duration, self.decision))
         if cancellations() > self.cancellations:  # the tool swallowed it
@@ -210,10 +210,16 @@ class _Execution:
     async def _report(self, failure: _Failure) -> ToolResult:
         text = for_model(f"Error: {failure.message}", self.redactor, self.executor.max_result_chars)
         result = ToolResult(text, "unknown" if failure.unknown else failure.reason)
-        self.host.ended(self.call, result)
+        self._end(result)
         details = (self._duration(), self.decision, failure.unknown, failure.error)
         await self.host.emit(ToolFailed(self.shown, failure.reason, text, *details))
         return result
+
+    def _end(self, result: ToolResult) -> None:
+        self.host.ended(self.call, result)
+        log.info(
+            "tool_ended", run_id=self.context.run_id, tool=self.shown.name, outcome=result.outcome
+        )
 
     def _duration(self) -> float:
         return 0.0 if self.began is None else time.perf_counter() - self.began
