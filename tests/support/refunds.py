@@ -10,6 +10,7 @@ from mainspring import ChatClient, ChatResponse, Message, ToolCall, ToolContext,
 from mainspring.context.config import dotted, leaves
 from mainspring_starters import AuditStarter, SqlStarter, TemporalStarter
 from mainspring_starters.cli import main
+from tests.support.services import until
 
 LEDGER = Path("ledger")
 
@@ -83,9 +84,7 @@ def today() -> str:
 
 
 async def until_refunded(order):
-    async with asyncio.timeout(60):
-        while order not in refunded():
-            await asyncio.sleep(0.005)
+    await until(lambda: order in refunded())
 
 
 def start_command(name, config):

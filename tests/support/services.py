@@ -1,5 +1,7 @@
-"""Finding the servers that `scripts/services.sh` provides."""
+"""Finding the servers that `scripts/services.sh` provides, and waiting for them."""
 
+import asyncio
+import inspect
 import os
 import shutil
 import socket
@@ -30,4 +32,12 @@ def wait_until(condition, seconds=60):
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {condition}"
         time.sleep(0.02)
+    return value
+
+
+async def until(condition, seconds=60):
+    """`wait_until` on an event loop. The condition may be async."""
+    async with asyncio.timeout(seconds):
+        while not (value := await found if inspect.isawaitable(found := condition()) else found):
+            await asyncio.sleep(0.005)
     return value

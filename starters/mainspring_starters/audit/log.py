@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 from mainspring_starters.contracts import FileKeeper
@@ -29,15 +29,26 @@ class AuditFilter:
     since: datetime | None = None
     before: datetime | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("since", "before"):
+            object.__setattr__(self, name, _zoned(getattr(self, name)))
+
     def equalities(self) -> dict[str, str]:
         return {name: value for name in _COMPARED if (value := getattr(self, name)) is not None}
 
     def matches(self, record: AuditRecord) -> bool:
         return (
             all(getattr(self, name) in (None, getattr(record, name)) for name in _COMPARED)
-            and (self.since is None or record.time >= self.since.astimezone())
-            and (self.before is None or record.time < self.before.astimezone())
+            and (self.since is None or record.time >= self.since)
+            and (self.before is None or record.time < self.before)
         )
+
+
+def _zoned(moment: datetime | None) -> datetime | None:
+    try:
+        return moment if moment is None or moment.tzinfo else moment.astimezone()
+    except (ValueError, OverflowError, OSError):  # at an end of the calendar, any zone will do
+        return moment and moment.replace(tzinfo=UTC)
 
 
 EVERYTHING = AuditFilter()
@@ -46,7 +57,7 @@ EVERYTHING = AuditFilter()
 class AuditLog(FileKeeper, ABC):
     """Declare a bean of this type to keep the trail elsewhere. Failures are `StoreError`s."""
 
-    def prepare(self) -> None:  # noqa: B027 (optional)
+    def prepare(self) -> None:
         """Called at start-up by an application that will write, and not by one that only reads."""
 
     @abstractmethod

@@ -65,7 +65,7 @@ def add_routes(router: APIRouter, caller: Policy, settings: WebSettings) -> None
         add("GET /", anyone, console.page, include_in_schema=False)
         add("GET /console/{name}", anyone, console.asset, include_in_schema=False)
     if settings.gateway:
-        client = replace(caller, failure_of=openai_failure_of)
+        client = replace(caller, any_query=True, failure_of=openai_failure_of)
         add("GET /v1/models", client, gateway.list_models)
         add("POST /v1/chat/completions", client, gateway.complete, responses=_COMPLETIONS)
 

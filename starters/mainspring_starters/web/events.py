@@ -21,7 +21,7 @@ from mainspring import (
 )
 from mainspring.agent.streaming import EventStream
 from mainspring_starters.web.service import Service
-from mainspring_starters.web.views import CallView, redactor_for, run_view
+from mainspring_starters.web.views import CallView, run_view
 from mainspring_starters.web.working import EventWriter
 
 # Each event's name, and the attributes that are sent as they are.
@@ -51,24 +51,32 @@ async def relay(stream: EventStream, writer: EventWriter, service: Service) -> N
 class _Encoder:
     def __init__(self, writer: EventWriter, service: Service) -> None:
         self._writer, self._service = writer, service
-        self._redactor = service.redactor
+        self._masker = service.masker()
         # The end of a delta waits for the next one if a secret could begin there.
         self._held: dict[type[Event], str] = {ReasoningDelta: "", TextDelta: ""}
 
     async def send(self, event: Event) -> None:
         if isinstance(event, TextDelta | ReasoningDelta):
             return await self._send_text(type(event), event.text)
-        if isinstance(event, TurnStarted):  # the model may repeat a secret that it has passed
-            self._redactor = redactor_for(event.request.messages, self._service)
+        if isinstance(event, RunStarted):
+            await self._recall(event)
+        elif isinstance(event, TurnFinished):
+            self._masker.learn([event.response.message])
         if isinstance(event, TurnFinished | TextReset):
             await self._flush()
         if type(event) in _WIRE:
             await self._write(type(event), await self._fields(event))
         return None
 
+    async def _recall(self, event: RunStarted) -> None:
+        """The model may repeat a secret that it passed earlier. No worker's event has history."""
+        await self._masker.recall(self._service.memory, event.run.conversation_id)
+        if event.resumed and (state := await self._service.runs.load(event.run_id)):
+            self._masker.learn(state.messages)
+
     async def _send_text(self, kind: type[Event], text: str) -> None:
-        text = self._redactor.text(self._held[kind] + text)
-        cut = len(text) - self._redactor.undecided(text)
+        text = self._masker.text(self._held[kind] + text)
+        cut = len(text) - self._masker.redactor.undecided(text)
         self._held[kind] = text[cut:]
         if cut:
             await self._write(kind, {"text": text[:cut]})
@@ -82,7 +90,7 @@ class _Encoder:
     async def _fields(self, event: Event) -> dict[str, Any]:
         fields = {name: getattr(event, name) for name in _WIRE[type(event)][1]}
         for name in fields.keys() & {"result", "message"}:
-            fields[name] = self._redactor.text(fields[name])
+            fields[name] = self._masker.text(fields[name])
         if isinstance(event, ToolEvent):
             fields["call"] = CallView.of(event.call)
         elif isinstance(event, RunFinished):

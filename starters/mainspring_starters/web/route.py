@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mainspring import Redactor
+from mainspring.core.errors import suggest
 from mainspring.core.text import from_json
 from mainspring_starters.web.problems import Failure, failure_of
 from mainspring_starters.web.service import CALLER_KEY, SERVICE_KEY, Service
@@ -28,6 +29,7 @@ class Policy:
     service: Callable[[], Service | None]  # None while the application is not open
     public: bool = False
     role: Role | None = None
+    any_query: bool = False  # for clients that add parameters of their own
     failure_of: Callable[[Exception, Redactor], Failure] = failure_of
 
     def route_class(self) -> type[APIRoute]:
@@ -70,7 +72,15 @@ class GuardedRoute(APIRoute):
             caller = request.scope[CALLER_KEY] = await service.access.identify(request)
             if (role := self.policy.role) and role not in caller.roles:
                 raise HTTPException(403, f"This needs the role '{role}'.")
+            if not self.policy.any_query:
+                self._check_query(request)
         return await endpoint(request)
+
+    def _check_query(self, request: Request) -> None:
+        """A mistyped filter would widen the answer, and a mistyped conversation be forgotten."""
+        known = {parameter.alias for parameter in self.dependant.query_params}
+        for name in request.query_params.keys() - known:
+            raise HTTPException(422, f"query.{name[:80]}: unknown. {suggest(name, known)}")
 
 
 class BoundedRequest(Request):

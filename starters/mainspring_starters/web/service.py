@@ -7,11 +7,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from mainspring import Agent, ChatMemory, Config, Principal, Redactor, RunStore
+from mainspring import Agent, ChatMemory, Config, Message, Principal, Redactor, RunStore
 from mainspring.context.container import BeanInfo
 from mainspring.tools.managed import ManagedTool
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.audit import AuditLog
+from mainspring_starters.masking import Masker
 from mainspring_starters.web.access import Access
 from mainspring_starters.web.admission import Admission
 from mainspring_starters.web.contracts import HttpMiddleware
@@ -45,6 +46,18 @@ class Service:
     @property
     def tools(self) -> Mapping[str, ManagedTool]:
         return ChainMap(*(agent.toolbox().tools for agent in self.agents.values()))
+
+    @property
+    def served(self) -> Agents:
+        """A sub-agent is left out unless it is named: its caller may be what limits its use."""
+        subordinate = {n for a in self.agents.values() for n in a.settings.tools or ()} - {
+            "default"
+        }
+        names = self.settings.agents or [name for name in self.agents if name not in subordinate]
+        return Agents({name: self.agents[name] for name in names})
+
+    def masker(self, history: Sequence[Message] = ()) -> Masker:
+        return Masker(self.tools, self.redactor, history)
 
 
 async def _service(request: Request) -> Service:

@@ -53,6 +53,7 @@ class WebSettings(Settings):
     tokens: dict[str, Account] = {}
     local: LocalCaller = LocalCaller()
     origins: list[Annotated[str, AfterValidator(_origin)]] = []
+    agents: list[str] = []
     console: bool = True
     gateway: bool = False
     max_body_bytes: PositiveInt = 1024 * 1024

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from mainspring import ChatMemory, Config, Redactor, RunStore, bean
 from mainspring.context.binding import bind
+from mainspring.core.errors import suggest
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.starter import AgentStarter
@@ -74,6 +75,8 @@ class WebStarter(AgentStarter):
         audit: AuditLog | None,
         redactor: Redactor,
     ) -> AsyncIterator[Service]:
+        for name in set(settings.agents) - agents.keys():
+            raise config.error("web.agents", f"there is no agent '{name}'. {suggest(name, agents)}")
         admission = Admission(limit=settings.max_runs, grace=settings.shutdown_timeout)
         self._serving = Service(
             name=type(self).__name__,

@@ -9,16 +9,16 @@ from pydantic import BaseModel
 from mainspring import (
     Conversation,
     Message,
-    Redactor,
     RunInfo,
     RunResult,
     RunState,
     ToolCall,
     Usage,
 )
+from mainspring.agent.state import child_run_id
 from mainspring.core.messages import Outcome, Role
 from mainspring.core.runs import RunStatus
-from mainspring.tools.managed import mask
+from mainspring_starters.masking import Masker
 from mainspring_starters.web.service import Service
 
 
@@ -95,25 +95,14 @@ class ConversationSummary(BaseModel):
         )
 
 
-def redactor_for(messages: Sequence[Message], service: Service) -> Redactor:
-    """Knows the configured secrets, and the secret arguments of these messages' calls."""
-    redactor, tools = service.redactor, service.tools
-    for call in (call for message in messages for call in message.tool_calls):
-        if tool := tools.get(call.name):
-            redactor = tool.redactor_for(call, redactor)
-    return redactor
-
-
-def message_views(messages: Sequence[Message], service: Service) -> list[MessageView]:
-    redactor, tools = redactor_for(messages, service), service.tools
+def message_views(messages: Sequence[Message], masker: Masker) -> list[MessageView]:
     outcomes = {message.tool_call_id: message.outcome for message in messages}
     return [
         MessageView(
             role=message.role,
-            content=redactor.text(message.content),
+            content=masker.text(message.content),
             tool_calls=[
-                CallView.of(mask(c, tools, redactor), outcomes.get(c.id))
-                for c in message.tool_calls
+                CallView.of(masker.call(c), outcomes.get(c.id)) for c in message.tool_calls
             ],
             tool_call_id=message.tool_call_id,
             outcome=message.outcome,
@@ -124,7 +113,8 @@ def message_views(messages: Sequence[Message], service: Service) -> list[Message
 
 async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunView:
     state = await service.runs.load(result.run_id) if result.pending else None
-    messages = message_views(result.messages, service)
+    masker = await service.masker(result.messages).recall(service.memory, info.conversation_id)
+    messages = message_views(result.messages, masker)
     return RunView(
         run_id=result.run_id,
         agent=info.agent,
@@ -137,6 +127,17 @@ async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunVie
         usage=result.usage,
         steps=result.steps,
     )
+
+
+async def delegated_calls(calls: Iterable[CallView], service: Service) -> list[CallView]:
+    """Those made by the sub-agents that `calls` started, at any depth."""
+    found: list[CallView] = []
+    for call in calls:
+        if call.name in service.agents and (run := await service.runs.load(child_run_id(call.id))):
+            views = message_views(run.messages, service.masker(run.messages))
+            made = [each for message in views for each in message.tool_calls]
+            found += [*made, *await delegated_calls(made, service)]
+    return found
 
 
 def for_approver(run: RunView, decided: Collection[str]) -> RunView:

@@ -8,7 +8,8 @@ import pytest
 
 from mainspring import ConfigurationError
 from mainspring.testing import call
-from tests.starters.mcp.helpers import App, alive, lines, peer, until
+from tests.starters.mcp.helpers import App, alive, lines, peer
+from tests.support.services import until
 
 
 async def test_a_child_gets_only_the_environment_that_it_was_given(monkeypatch):

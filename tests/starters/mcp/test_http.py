@@ -8,7 +8,8 @@ from mcp.server.mcpserver import Context, MCPServer
 
 from mainspring import ConfigurationError
 from tests.starters.mcp import peer
-from tests.starters.mcp.helpers import App, lines, until
+from tests.starters.mcp.helpers import App, lines
+from tests.support.services import until
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from mainspring import ConfigurationError, Image, Principal
 from mainspring.testing import call
 from mainspring_starters import McpStarter
 from mainspring_starters.audit import AuditLog
-from tests.starters.mcp.helpers import App, alive, lines, peer, until
+from tests.starters.mcp.helpers import App, alive, lines, peer
 from tests.support.server import Call
+from tests.support.services import until
 
 NOON = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Shanghai"}
 

@@ -108,10 +108,3 @@ def problem(response, status):
     ), response.text
     assert response.json()["status"] == status
     return response.json()
-
-
-async def eventually(check):
-    async with asyncio.timeout(10):
-        while not (found := await check()):
-            await asyncio.sleep(0.01)
-    return found

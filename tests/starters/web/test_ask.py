@@ -11,7 +11,8 @@ from mainspring import (
     TextReset,
 )
 from mainspring.testing import call
-from tests.starters.web.desk import SSE, TOKENS, Streamer, events_in, eventually, problem, signed
+from tests.starters.web.desk import SSE, TOKENS, Streamer, events_in, problem, signed
+from tests.support.services import until
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 JSON = {"Content-Type": "application/json"}
@@ -93,7 +94,7 @@ async def test_a_dropped_connection_cancels_the_run_and_saves_it(serve, headers)
     async def cancelled():
         return (await http.get("/runs?status=cancelled")).json()
 
-    await eventually(cancelled)
+    await until(cancelled)
     messages = (await http.get("/conversations/c")).json()["messages"]
     assert [message["outcome"] for message in messages] == [None, None, "unknown"]
     assert (await http.post("/ask?conversation=c", content="And now?")).text == "Next."
@@ -107,7 +108,7 @@ async def test_a_client_that_stops_reading_loses_its_run(serve):
         return (await http.get("/runs?status=cancelled")).json()
 
     async with http.stream("POST", "/ask", content="Go", headers=SSE):
-        assert len(await eventually(cancelled)) == 1
+        assert len(await until(cancelled)) == 1
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@ import asyncio
 import pytest
 
 from mainspring.testing import call
-from tests.starters.web.desk import SSE, TOKENS, Desk, events_in, eventually, problem, signed
+from tests.starters.web.desk import SSE, TOKENS, Desk, events_in, problem, signed
+from tests.support.services import until
 
 REFUND = call("refund", order_id="A-17", amount=649)
+WITH_CLERK = {"agents": {"default": {"tools": ["clerk"]}, "clerk": {"tools": ["refund"]}}}
 
 
 async def paused(http, headers=None):
@@ -24,6 +26,28 @@ async def test_an_approver_finds_a_call_and_approves_it_on_the_record(serve):
     [record] = (await http.get("/audit?tool=refund", headers=signed("ops"))).json()
     assert (record["principal"], record["decided_by"]) == ("ann", "boss")
     assert http.app.refunds == [("A-17", 649)]
+
+
+async def test_an_approver_learns_the_outcome_of_a_sub_agents_call(serve):
+    script = call("clerk", task="Refund."), REFUND, "Refunded.", "Done."
+    http = await serve(*script, config=WITH_CLERK, tokens=TOKENS)
+    url, call_id = await paused(http, signed("ann"))
+    reply = await http.post(url, json={"decisions": {call_id: True}}, headers=signed("boss"))
+    assert [(c["id"], c["outcome"]) for c in reply.json()["tool_calls"]] == [(call_id, "success")]
+
+
+@pytest.mark.parametrize(("named", "status"), [([], 404), (["clerk"], 200)])
+async def test_a_sub_agent_is_served_only_if_it_is_named(serve, named, status):
+    http = await serve("Hello.", config=WITH_CLERK, agents=named)
+    assert (await http.post("/ask?agent=clerk", content="Hi.")).status_code == status
+    assert (await http.get("/me")).json()["agents"] == (named or ["default"])
+
+
+async def test_a_mistyped_query_parameter_is_refused(serve):
+    http = await serve()
+    reply = await http.post("/ask?conversation_id=c", content="Hi.")
+    assert "Did you mean 'conversation'?" in problem(reply, 422)["detail"]
+    problem(await http.get("/audit?user=ann"), 422)
 
 
 async def test_an_owner_without_the_role_cannot_approve(serve):
@@ -80,7 +104,7 @@ async def test_an_approved_call_finishes_though_the_approver_leaves(serve):
     async def ended():
         return (await http.get("/runs?status=completed&status=cancelled")).json()
 
-    assert (await eventually(ended))[0]["status"] == "completed"
+    assert (await until(ended))[0]["status"] == "completed"
 
 
 async def test_an_approver_is_shown_the_tools_preview(serve):

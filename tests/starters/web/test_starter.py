@@ -10,16 +10,8 @@ from mainspring.agent.in_process import InProcessRunStore
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters import WebStarter
 from mainspring_starters.web import HttpMiddleware
-from tests.starters.web.desk import (
-    SSE,
-    TOKENS,
-    Desk,
-    events_in,
-    eventually,
-    listening,
-    problem,
-    signed,
-)
+from tests.starters.web.desk import SSE, TOKENS, Desk, events_in, listening, problem, signed
+from tests.support.services import until
 
 
 def desk(*steps, **web):
@@ -137,8 +129,10 @@ async def test_the_audit_trail_is_filtered(serve, query, count):
     assert (response.status_code, len(response.json())) == (200, count)
 
 
-async def test_a_time_at_the_end_of_the_calendar_is_refused(serve):
-    problem(await (await serve()).get("/audit?before=9999-12-31T23:59:59-23:00"), 422)
+async def test_a_time_at_the_end_of_the_calendar_is_a_time_like_any_other(serve):
+    http = await serve(call("find_order", order_id="A-17"), "Done.")
+    await http.post("/ask", content="Where is it?")
+    assert len((await http.get("/audit?before=9999-12-31T23:59:59-23:00")).json()) == 1
 
 
 async def test_without_an_audit_trail_the_remedy_is_named(serve):
@@ -171,7 +165,7 @@ async def test_closing_refuses_new_runs_and_gives_the_others_a_bounded_time(serv
     async def not_ready():
         return (await http.get("/ready")).status_code == 503
 
-    await eventually(not_ready)
+    await until(not_ready)
     problem(await http.post("/ask", content="Me too"), 503)
     if ending == "run_finished":
         http.app.may_finish.set()

@@ -44,7 +44,7 @@ async def ask(
     assert isinstance(request, BoundedRequest)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     asked = await _question(request, media_type)
-    chosen = service.agents[asked.agent or agent or "default"]
+    chosen = service.served[asked.agent or agent or "default"]
     conversation = asked.conversation or conversation
     options = RunOptions(conversation_id=conversation, principal=caller)
 

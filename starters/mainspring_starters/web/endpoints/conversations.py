@@ -28,11 +28,12 @@ async def list_conversations(
 
 async def get_conversation(id: str, service: Served, caller: Caller) -> ConversationView:
     """Its messages, and the run that is in progress or paused, if any."""
-    summary = ConversationSummary.of(await _own(id, service, caller), service)
+    conversation = await _own(id, service, caller)
+    messages = await service.memory.messages(id)
     found = await service.runs.find(statuses=UNFINISHED, conversation_id=id, limit=1)
     return ConversationView(
-        **dict(summary),
-        messages=message_views(await service.memory.messages(id), service),
+        **dict(ConversationSummary.of(conversation, service)),
+        messages=message_views(messages, service.masker(messages)),
         unfinished=await run_view(found[0].info, found[0].result(), service) if found else None,
     )
 

@@ -4,14 +4,14 @@ import asyncio
 from typing import Any, Literal
 
 from fastapi import HTTPException
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from mainspring import NotFoundError, StoreError
 from mainspring.context.container import BeanInfo
 from mainspring.tools.managed import ManagedTool
 from mainspring_starters.audit import AuditFilter, AuditRecord
 from mainspring_starters.audit.record import AuditOutcome
-from mainspring_starters.web.endpoints.inputs import Limit, Moment, Name
+from mainspring_starters.web.endpoints.inputs import Limit, Name
 from mainspring_starters.web.service import Caller, Served, Service
 
 READY_TIMEOUT = 2.0
@@ -62,7 +62,7 @@ async def ready(service: Served) -> Status:
 
 async def me(service: Served, caller: Caller) -> Me:
     """Who the caller is, and which agents there are."""
-    roles, agents = list(caller.roles), list(service.agents)
+    roles, agents = list(caller.roles), list(service.served)
     return Me(id=caller.id, roles=roles, application=service.name, agents=agents)
 
 
@@ -92,8 +92,8 @@ async def list_audit(
     agent: Name = None,
     run_id: Name = None,
     conversation: Name = None,
-    since: Moment | None = None,
-    before: Moment | None = None,
+    since: AwareDatetime | None = None,
+    before: AwareDatetime | None = None,
     limit: Limit = 100,
 ) -> list[AuditRecord]:
     """Everyone's tool calls, the newest first."""

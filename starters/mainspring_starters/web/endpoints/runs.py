@@ -11,7 +11,13 @@ from mainspring_starters.web.endpoints.ask import as_json
 from mainspring_starters.web.endpoints.inputs import Body, Limit, Name, accepts
 from mainspring_starters.web.events import relay
 from mainspring_starters.web.service import Caller, Served, Service
-from mainspring_starters.web.views import RunSummary, RunView, for_approver, run_view
+from mainspring_starters.web.views import (
+    RunSummary,
+    RunView,
+    delegated_calls,
+    for_approver,
+    run_view,
+)
 from mainspring_starters.web.working import EVENT_STREAM, EventWriter, Working
 
 
@@ -76,6 +82,9 @@ async def decide(
             return None
         result = await agent.resume(run_id, decisions, by=caller)
         run = await run_view(state.info, result, service)
+        run.tool_calls += [
+            c for c in await delegated_calls(run.tool_calls, service) if c.id in decisions
+        ]
         run = run if is_owner else for_approver(run, decisions)
         if not streamed:
             return as_json(run)

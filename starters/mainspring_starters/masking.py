@@ -1,0 +1,38 @@
+"""History as a person may see it. The stores hold secret arguments in full."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Self
+
+from mainspring import ChatMemory, Message, Redactor, ToolCall
+from mainspring.core.redaction import MASK
+from mainspring.tools.managed import ManagedTool, mask
+
+
+class Masker:
+    """Also masks a secret argument where a question, an answer or another call repeats it."""
+
+    def __init__(
+        self, tools: Mapping[str, ManagedTool], redactor: Redactor, history: Iterable[Message] = ()
+    ) -> None:
+        self._tools, self.redactor = tools, redactor
+        self.learn(history)
+
+    def learn(self, history: Iterable[Message]) -> None:
+        for call in (call for message in history for call in message.tool_calls):
+            if tool := self._tools.get(call.name):
+                self.redactor = tool.redactor_for(call, self.redactor)
+
+    async def recall(self, memory: ChatMemory, conversation_id: str | None) -> Self:
+        """Learn from a conversation's earlier runs, whose arguments the model still sees."""
+        if conversation_id and any(tool.has_secrets for tool in self._tools.values()):
+            self.learn(await memory.messages(conversation_id))
+        return self
+
+    def text(self, text: str) -> str:
+        return self.redactor.text(text)
+
+    def call(self, call: ToolCall) -> ToolCall:
+        if call.name not in self._tools:  # as one given for that run alone: any value may be secret
+            call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)
+        return mask(call, self._tools, self.redactor)
