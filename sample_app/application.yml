@@ -11,7 +11,7 @@ listeners:
   - sample_app.listeners:SlowCallWarning
 
 shop:
-  database: shop.db  # made in the working directory, and filled on the first start
+  database: shop.db  # made and filled on the first start
   demo_customer: demo
 
 weather:

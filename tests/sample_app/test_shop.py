@@ -1,4 +1,5 @@
 import logging
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -175,17 +176,24 @@ def test_the_tool_and_the_listener_from_yaml_are_at_work(customer, monkeypatch, 
     assert "calculate kept the customer waiting" in caplog.text
 
 
+@pytest.fixture
+def settings(isolated):
+    """Copies, since a command keeps its databases beside its settings."""
+    for file in FOLDER.glob("*.yml"):
+        shutil.copy(file, ".")
+
+
 @pytest.mark.parametrize("profile", ["deepseek", "ollama"])
-def test_a_profile_switches_the_provider(server, monkeypatch, profile):
+def test_a_profile_switches_the_provider(server, settings, monkeypatch, profile):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-0123456789")
     server.script(Call("find_order", order_id="A-17"), "In Rotterdam.")
     address = f"providers.{profile}.base_url={server.url}"
-    result = mainspring("ask", "-C", FOLDER, "-p", profile, "--set", address, "Where is A-17?")
+    result = mainspring("ask", "-p", profile, "--set", address, "Where is A-17?")
     assert result.stdout == "In Rotterdam.\n"
     assert "Rotterdam" in server.requests[1]["messages"][-1]["content"]
 
 
-def test_the_sample_questions_can_all_be_passed(server):
+def test_the_sample_questions_can_all_be_passed(server, settings):
     server.script(
         *(Call("find_order", order_id="A-17"), "In Rotterdam."),
         *(Call("search_products", name="kettle"), "It is $39.50."),
@@ -196,7 +204,6 @@ def test_the_sample_questions_can_all_be_passed(server):
         "Goodbye.",
     )
     address = f"providers.ollama.base_url={server.url}"
-    file = FOLDER / "questions.yml"
-    result = mainspring("eval", file, "-C", FOLDER, "--provider", "ollama", "--set", address)
+    result = mainspring("eval", "questions.yml", "--provider", "ollama", "--set", address)
     assert "7/7" in result.stdout
     assert refunds() == []

@@ -9,7 +9,9 @@ from typing import Any, get_args
 
 import click
 
+from mainspring import ConfigurationError
 from mainspring.core.messages import FailureReason
+from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.following import follow
 from mainspring_starters.audit.formats import FORMATS, Format
 from mainspring_starters.audit.log import AuditFilter, AuditLog
@@ -27,7 +29,7 @@ def _moment(text: str) -> datetime:
     try:
         if ago := re.fullmatch(r"(\d+)([smhd])", text):
             return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-        return datetime.fromisoformat(text).astimezone(UTC)
+        return datetime.fromisoformat(text)
     except (ValueError, OverflowError):
         raise click.BadParameter("give an age, as 30m, 2h or 7d, or an ISO date or time.") from None
 
@@ -50,9 +52,12 @@ def command(
 ) -> None:
     """Show the audit trail, one line for each call, the newest first."""
     where = AuditFilter(**conditions)
+    if not (launcher.kind is AgentStarter or issubclass(launcher.kind, AuditStarter)):
+        name = launcher.kind.__name__
+        raise ConfigurationError(f"{name} keeps no audit trail. Add AuditStarter to it.")
 
     async def show() -> None:
-        async with launcher.create(AuditStarter, only=[AuditLog]) as app:
+        async with launcher.adding(AuditStarter).reading().create(only=[AuditLog]) as app:
             log = app.get(AuditLog)
             if following:
                 records = follow(log, where, backlog=BACKLOG if limit is None else limit)

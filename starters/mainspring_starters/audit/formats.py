@@ -9,7 +9,7 @@ from datetime import datetime
 
 from mainspring.core.text import to_json
 from mainspring_starters.audit.record import AuditRecord
-from mainspring_starters.cli.terminal import printable
+from mainspring_starters.cli.terminal import printable, spelled_out
 
 MAX_SHOWN_CHARS = 200
 
@@ -36,7 +36,7 @@ def _text_line(record: AuditRecord) -> str:
         f"{record.duration:.3f} s" if record.duration else "",
         _verdict(record),
     ]
-    return printable("  ".join(filter(None, parts))).replace("\n", "\\n").replace("\t", "\\t")
+    return spelled_out("  ".join(filter(None, parts)))
 
 
 def _verdict(record: AuditRecord) -> str:

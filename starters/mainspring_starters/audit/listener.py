@@ -1,5 +1,6 @@
 """From a call's events to its entries."""
 
+from contextlib import aclosing
 from typing import Any
 
 from mainspring import (
@@ -14,7 +15,7 @@ from mainspring import (
     ToolSucceeded,
 )
 from mainspring.core.text import well_formed
-from mainspring_starters.audit.log import AuditLog
+from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 
 
@@ -32,7 +33,7 @@ class AuditListener(ToolCallListener):
         await self._append(event, "success", event.decision, duration=event.duration)
 
     async def on_tool_error(self, event: ToolFailed) -> None:
-        if event.outcome_unknown and not event.duration:
+        if event.outcome_unknown and not event.duration and not await self._is_paused(event):
             return  # a dead process began it, and may have recorded more than this one knows
         outcome: AuditOutcome = "unknown" if event.outcome_unknown else event.reason
         ending = {"reason": event.reason, "duration": event.duration, "error": event.message}
@@ -41,6 +42,13 @@ class AuditListener(ToolCallListener):
     def on_event(self, event: Event) -> Any:
         # Not async, since every streamed word passes through here.
         return self._append(event, "paused", None) if isinstance(event, ToolPaused) else None
+
+    async def _is_paused(self, event: ToolEvent) -> bool:
+        async with aclosing(self._log.records(AuditFilter(run_id=event.run_id))) as records:
+            async for record in records:
+                if record.call_id == event.call.id:
+                    return record.outcome == "paused"
+        return False
 
     async def _append(
         self, event: ToolEvent, outcome: AuditOutcome, decision: Decision | None, **ending: Any

@@ -28,6 +28,7 @@ class AuditStarter(AgentStarter):
 
     listeners = [AuditListener]
     sections = ["audit"]
+    scratch = {"audit.path": "{folder}/audit.jsonl"}
 
     def definitions(self) -> Iterable[Definition]:
         log = replace(self._log(), name="audit_log", type=AuditLog, owner=AuditStarter)

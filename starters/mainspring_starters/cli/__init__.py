@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+import mainspring_starters
 from mainspring_starters.cli.terminal import printable
 
 # Each subcommand's module, which defines `command`, and its line in the help.
@@ -22,6 +23,8 @@ _COMMANDS = {
     "mcp": ("mcp.command", "Serve the application's tools to MCP clients."),
     "worker": ("temporal.command", "Work on runs from a Temporal queue."),
 }
+# Loaded before their commands, since they name the extra if it is missing.
+_STARTERS = {"serve": "WebStarter", "mcp": "McpStarter", "worker": "TemporalStarter"}
 
 
 class _Commands(click.Group):
@@ -31,6 +34,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        if cmd_name in _STARTERS:
+            getattr(mainspring_starters, _STARTERS[cmd_name])
         module = import_module(f"mainspring_starters.{_COMMANDS[cmd_name][0]}")
         command: click.Command = module.command
         return command

@@ -4,17 +4,19 @@ import functools
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from mainspring import Config, ConfigurationError, Starter
+from mainspring import Config, ConfigurationError
 from mainspring.core.imports import import_object
 from mainspring.core.untyped import from_variable
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.failures import readable_failures
+from mainspring_starters.sql import has_database
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,20 @@ class Launcher:
     options: dict[str, Any]
     configs: list[Config] = field(default_factory=list)  # whose secrets no error may show
 
-    def create(self, *starters: type[Starter], **options: Any) -> AgentStarter:
-        """The application, with any of `starters` that it lacks added to its bases."""
-        missing = [starter for starter in starters if not issubclass(self.kind, starter)]
-        bases = [*missing] if self.kind is AgentStarter else [self.kind, *missing]
-        kind = type(self.kind.__name__, tuple(bases), {}) if missing else self.kind
-        app: AgentStarter = kind(**self.options | options)
+    def create(self, **options: Any) -> AgentStarter:
+        app = self.kind(**self.options | options)
         self.configs.append(app.config)
         return app
+
+    def adding(self, starter: type[AgentStarter]) -> "Launcher":
+        if issubclass(self.kind, starter):
+            return self
+        bases = (starter,) if self.kind is AgentStarter else (self.kind, starter)
+        return replace(self, kind=type(self.kind.__name__, bases, {}))
+
+    def reading(self) -> "Launcher":
+        """For what is stored. In the wrong folder, a new database would pass for an empty one."""
+        return self.with_setting(("sql", "create"), False) if has_database(self.kind) else self
 
     def with_setting(self, path: Sequence[str], value: Any) -> "Launcher":
         config = _assigned(self.options["config"], path, value)
@@ -46,9 +54,9 @@ def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option(
         "--config-dir",
         "-C",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
         default=".",
-        help="The folder of application.yml.",
+        help="The folder of application.yml, in which the command then works.",
     )
     @click.option("--profile", "-p", "profiles", multiple=True, help="Activate a profile.")
     @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Set a setting.")
@@ -66,11 +74,12 @@ def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
         # Only our own loggers get louder: HTTP libraries log URLs, which can hold keys.
         for package in ("mainspring", "mainspring_starters"):
             logging.getLogger(package).setLevel(max(logging.DEBUG, logging.WARNING - 10 * verbose))
-        sys.path[:0] = [str(Path.cwd()), str(config_dir.absolute())]
+        sys.path[:0] = [str(Path.cwd()), str(config_dir)]
         config = _nested(overrides) | ({"profiles": ",".join(profiles)} if profiles else {})
         options = {"config": config, "config_dir": config_dir}
         configs = [Config.load(config_dir, overrides=config)]
-        with readable_failures(configs):
+        # So that a relative path in the settings means one file, wherever the command starts.
+        with readable_failures(configs), chdir(config_dir):
             kind = _application_class(app or configs[0].get("application"))
             return command(Launcher(kind, options, configs), **arguments)
 

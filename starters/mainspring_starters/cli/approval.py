@@ -7,7 +7,7 @@ import click
 
 from mainspring import ApprovalRequest, Decision, Principal
 from mainspring.core.text import to_json
-from mainspring_starters.cli.terminal import printable
+from mainspring_starters.cli.terminal import spelled_out
 from mainspring_starters.cli.transcript import describe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -16,19 +16,19 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def ask_person(request: ApprovalRequest) -> Decision:
     click.secho(f"? {describe(request.call)} needs approval", err=True, fg="yellow", bold=True)
     for line in _details(request):
-        click.secho(f"  │ {printable(line)}", err=True, fg=_DIFF_COLOURS.get(line[:1]))
+        click.secho(f"  │ {spelled_out(line)}", err=True, fg=_DIFF_COLOURS.get(line[:1]))
     _drop_typed_ahead()
     click.echo("Allow it? [y/N, or what to do instead] ", err=True, nl=False)
     answer = sys.stdin.readline().strip()
     if answer.lower() in ("y", "yes"):
-        return Decision(True, by=_person())
-    return Decision(False, None if answer.lower() in ("", "n", "no") else answer, _person())
+        return Decision(True, by=logged_in())
+    return Decision(False, None if answer.lower() in ("", "n", "no") else answer, logged_in())
 
 
 def _details(request: ApprovalRequest) -> list[str]:
     """Whole, however long: what is left out would be approved unseen."""
     if request.preview:
-        return request.preview.removesuffix("\n").split("\n")
+        return request.preview.expandtabs(4).removesuffix("\n").split("\n")
     return [f"{name}: {to_json(value)}" for name, value in request.call.arguments.items()]
 
 
@@ -40,7 +40,7 @@ def _drop_typed_ahead() -> None:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
-def _person() -> Principal | None:
+def logged_in() -> Principal | None:
     try:
         return Principal(getpass.getuser())
     except (KeyError, OSError):  # a container's user may have no name

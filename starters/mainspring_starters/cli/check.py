@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 import click
 
-from mainspring import Redactor
+from mainspring import Advisor, Redactor
 from mainspring.core.listeners import Listeners
 from mainspring.tools.managed import ManagedTool
+from mainspring_starters.agent.components import Component, members
 from mainspring_starters.agent.providers import Providers
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
@@ -70,6 +71,11 @@ def _listeners(app: AgentStarter) -> Rows:
         yield type(listener).__name__, "required" if getattr(listener, "required", False) else ""
 
 
+def _advisors(app: AgentStarter) -> Rows:
+    for advisor in members("advisors", app.get(list[Component]), app.get(list[Advisor])):
+        yield type(advisor).__name__, f"order: {getattr(advisor, 'order', 0)}"
+
+
 def _agents(app: AgentStarter) -> Rows:
     for name, agent in app.agents.items():
         route = [agent.settings.provider or "a ChatClient bean", *agent.settings.fallbacks]
@@ -82,5 +88,6 @@ _SECTIONS = {
     "Providers": _providers,
     "Tools": _tools,
     "Listeners": _listeners,
+    "Advisors": _advisors,
     "Agents": _agents,
 }

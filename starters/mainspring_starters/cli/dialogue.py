@@ -148,6 +148,6 @@ class Dialogue:
 def open_dialogue(launcher: Launcher, parties: Parties, *, attended: bool) -> Iterator[Dialogue]:
     """If `attended`, the terminal is the approver of an application that has none."""
     inbox = _Inbox()
-    app = launcher.create(_Attended, beans={_Inbox: inbox}) if attended else launcher.create()
-    with app:
+    launcher = launcher.adding(_Attended) if attended else launcher
+    with launcher.create(beans={_Inbox: inbox} if attended else {}) as app:
         yield Dialogue(app, parties, inbox)

@@ -21,7 +21,13 @@ _PROVIDERS = {
 
 @click.command("new")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--provider", type=click.Choice(_PROVIDERS), default="local", show_default=True)
+@click.option(
+    "--provider",
+    type=click.Choice(_PROVIDERS),
+    default="local",
+    show_default=True,
+    help="The model that it begins with.",
+)
 def command(folder: Path, provider: str) -> None:
     """Make a small working project, with a test, in a new or empty FOLDER."""
     starter, setup = _PROVIDERS[provider]
@@ -33,6 +39,7 @@ def command(folder: Path, provider: str) -> None:
             text = Template(template.read_text("utf-8")).substitute(starter=starter, setup=setup)
             name = template.name.removesuffix(".in").replace("dot-", ".")
             (folder / name).write_text(text, "utf-8")
-    click.echo(f"Made a project on {starter}. {setup}\n")
+    click.echo(f"Made a project on {starter}. {setup}")
+    click.echo(f"--provider chooses the model: {', '.join(_PROVIDERS)}.\n")
     click.echo(f"  cd {printable(shlex.quote(str(folder)))}")
     click.echo('  pytest\n  mainspring ask "How many lamps are in stock?"')

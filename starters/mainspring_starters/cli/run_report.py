@@ -1,13 +1,15 @@
-"""A stored run as a person may see it. The store holds secret arguments; no report does."""
+"""A stored run as a person may see it."""
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
+from typing import Self
 
-from mainspring import Redactor, RunConflictError, RunState, ToolCall
+from mainspring import RunConflictError, RunState, ToolCall
 from mainspring.agent.job import Runtime
 from mainspring.agent.lifecycle import hold
 from mainspring.core.text import to_json
+from mainspring_starters.cli.terminal import spelled_out
+from mainspring_starters.masking import Masker
 
 Line = tuple[str, str]  # a label and its text
 
@@ -18,7 +20,12 @@ class RunReport:
     def __init__(self, runtime: Runtime, state: RunState) -> None:
         self._runtime, self.state = runtime, state
         agent = runtime.agents.get(state.info.agent)
-        self._tools = agent.toolbox().tools if agent else {}
+        tools = agent.toolbox().tools if agent else {}
+        self._masker = Masker(tools, runtime.redactor, state.messages)
+
+    async def recalled(self) -> Self:
+        await self._masker.recall(self._runtime.memory, self.state.info.conversation_id)
+        return self
 
     async def summary(self) -> tuple[str, ...]:
         """One value for each of `HEADINGS`."""
@@ -35,14 +42,16 @@ class RunReport:
 
     def transcript(self) -> Iterator[Line]:
         for message in self.state.messages:
-            text = self._redactor.text(message.content) + " [image]" * len(message.images)
+            text = self._masker.text(message.content) + " [image]" * len(message.images)
             if message.role == "tool":
                 yield str(message.outcome), text
             elif text:
                 yield message.role, text
-            yield from (("call", self._masked(call)) for call in message.tool_calls)
+            yield from (
+                ("call", _described(self._masker.call(call))) for call in message.tool_calls
+            )
         if self.state.error:
-            yield "error", self._redactor.text(self.state.error)
+            yield "error", self._masker.text(self.state.error)
 
     def waiting(self) -> Iterator[Line]:
         for call in self.state.pending:
@@ -53,7 +62,7 @@ class RunReport:
     def outcome(self) -> Iterator[Line]:
         yield "status", self.state.status
         if self.state.answer:
-            yield "assistant", self._redactor.text(self.state.answer)
+            yield "assistant", self._masker.text(self.state.answer)
         yield from self.waiting()
 
     async def _status(self) -> str:
@@ -69,21 +78,6 @@ class RunReport:
             return "running"
         return "crashed" if status == "running" else status
 
-    def _masked(self, call: ToolCall) -> str:
-        if tool := self._tools.get(call.name):
-            return _described(tool.masked(call, self._redactor))
-        # Such as a tool given for that run alone: any of its arguments could be a secret.
-        return f"{call.id} {self._redactor.text(call.name)} (not a tool of this agent)"
-
-    @cached_property
-    def _redactor(self) -> Redactor:
-        """Knows the run's secret arguments too, which its question or answer may quote."""
-        redactor = self._runtime.redactor
-        for call in self.state.result().tool_calls:
-            if tool := self._tools.get(call.name):
-                redactor = tool.redactor_for(call, redactor)
-        return redactor
-
 
 def _described(call: ToolCall) -> str:
-    return f"{call.id} {call.name} {to_json(call.arguments)}"
+    return spelled_out(f"{call.id} {call.name} {to_json(call.arguments)}")

@@ -1,12 +1,12 @@
 """`mainspring runs`: see stored runs, and decide what they wait for."""
 
-import getpass
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
+import mainspring_starters
 from mainspring import (
     ChatClient,
     ConfigurationError,
@@ -23,8 +23,11 @@ from mainspring.core.runs import RunStatus
 from mainspring.testing import ScriptedModel
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.cli.approval import logged_in
 from mainspring_starters.cli.run_report import HEADINGS, Line, RunReport
 from mainspring_starters.cli.terminal import columns, printable
+
+_WITHOUT_KEYS = {ChatClient: ScriptedModel()}  # no provider is opened
 
 _run_id = click.argument("run_id")
 _call_ids = click.argument("call_ids", nargs=-1)
@@ -51,14 +54,16 @@ def list_runs(
     limit: int,
 ) -> None:
     """List runs, the newest first."""
-    with _opened(launcher, with_model=False) as app:
+    with _opened(launcher, only=[RunStore]) as app:
         found = app.get(RunStore).find(
             statuses=statuses or None,
             conversation_id=conversation,
             of=None if principal is None else Principal(principal),
             limit=limit,
         )
-        reports = [RunReport(app.get(Runtime), state) for state in app.wait_for(found)]
+        reports = [
+            RunReport(Runtime(runs=app.get(RunStore)), state) for state in app.wait_for(found)
+        ]
         rows = [app.wait_for(report.summary()) for report in reports]
     click.echo(columns([[*map(str.upper, HEADINGS)], *rows]) if rows else "No runs.")
 
@@ -68,7 +73,7 @@ def list_runs(
 @application_options
 def show(launcher: Launcher, run_id: str) -> None:
     """Show a run's messages, and the calls that it waits for."""
-    with _opened(launcher, with_model=False) as app:
+    with _opened(launcher, beans=_WITHOUT_KEYS) as app:
         report = _report(app, run_id)
         _echo(zip(HEADINGS[:-1], app.wait_for(report.summary()), strict=False))
         click.echo()
@@ -130,22 +135,16 @@ def continue_run(launcher: Launcher, run_id: str) -> None:
 @application_options
 def cancel(launcher: Launcher, run_id: str) -> None:
     """End a run without running anything more."""
-    with _opened(launcher, with_model=False) as app:
+    with _opened(launcher, beans=_WITHOUT_KEYS) as app:
         app.wait_for(app.agent.cancel(run_id))
         _echo([("status", _load(app, run_id).status)])
 
 
 @contextmanager
-def _opened(launcher: Launcher, *, with_model: bool = True) -> Iterator[AgentStarter]:
-    """Without a model, the application opens without any provider's key."""
-    beans = {} if with_model else {ChatClient: ScriptedModel()}
+def _opened(launcher: Launcher, **options: Any) -> Iterator[AgentStarter]:
     if launcher.kind is AgentStarter:
-        from mainspring_starters import SqlStarter
-
-        application = launcher.create(SqlStarter, beans=beans)
-    else:
-        application = launcher.create(beans=beans)
-    with application as app:
+        launcher = launcher.adding(mainspring_starters.SqlStarter)
+    with launcher.reading().create(**options) as app:
         if isinstance(app.get(RunStore), InProcessRunStore):
             name = launcher.kind.__name__
             raise ConfigurationError(f"{name}'s runs end with its process. Add SqlStarter to it.")
@@ -165,10 +164,9 @@ def _waiting(state: RunState) -> tuple[str, ...]:
 
 
 def _decider(name: str | None) -> Principal:
-    try:
-        return Principal(name or getpass.getuser())
-    except (KeyError, OSError):
-        raise click.UsageError("You have no login name. Say who decides with --by.") from None
+    if decider := Principal(name) if name else logged_in():
+        return decider
+    raise click.UsageError("You have no login name. Say who decides with --by.")
 
 
 def _resume(app: AgentStarter, run_id: str, decisions: dict[str, Decision]) -> None:
@@ -178,7 +176,7 @@ def _resume(app: AgentStarter, run_id: str, decisions: dict[str, Decision]) -> N
 
 
 def _report(app: AgentStarter, run_id: str) -> RunReport:
-    return RunReport(app.get(Runtime), _load(app, run_id))
+    return app.wait_for(RunReport(app.get(Runtime), _load(app, run_id)).recalled())
 
 
 def _echo(lines: Iterable[Line]) -> None:

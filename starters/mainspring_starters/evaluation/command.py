@@ -1,14 +1,14 @@
 """`mainspring eval`."""
 
 import sys
-from collections.abc import Collection
 from itertools import count, product
 from pathlib import Path
 from statistics import fmean
 
 import click
 
-from mainspring import Config, ConfigurationError
+from mainspring import ConfigurationError, RunStore
+from mainspring.agent.in_process import InProcessRunStore
 from mainspring.context.binding import mapping_at
 from mainspring.core.errors import suggest
 from mainspring_starters.agent.clients import ChatClients
@@ -24,7 +24,9 @@ HEADINGS = ("PROVIDER", "DIALECT", "RIGHT", "ACCURACY", "STEPS", "TOKENS", "SECO
 
 
 @click.command("eval")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+)
 @click.option("--provider", "providers", multiple=True, help="In place of the file's. Repeatable.")
 @click.option("--dialect", "dialects", multiple=True, help=f"A dialect, or {NATIVE}. Repeatable.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="The accuracy that passes.")
@@ -45,6 +47,10 @@ def command(
     suite = load_suite(file)
     pairs = product(providers or suite.providers or [""], dialects or suite.dialects or [""])
     apps = {pair: _configured(launcher, suite.agent, *pair) for pair in pairs}
+    # A mistake in a later row should not wait for those before it to be scored.
+    for app in list(apps.values())[1:]:
+        with app:
+            pass
     scores: list[tuple[str, str, list[Mark]]] = []
     try:
         for (provider, dialect), app in apps.items():
@@ -75,18 +81,12 @@ def _configured(launcher: Launcher, agent: str, provider: str, dialect: str) -> 
             launcher = launcher.with_setting((*at, "tool_calling"), mode)
         if dialect and dialect != NATIVE:
             launcher = launcher.with_setting((*at, "dialect"), dialect)
-    app = launcher.create()
-    if provider:
-        _check_provider(provider, app.config, mapping_at(config, "providers"))
+    app = launcher.create(beans={RunStore: InProcessRunStore()})  # for sub-agents that really run
+    declared = mapping_at(config, "providers")
+    if provider and not (provider in declared or Providers(app.config).declared[provider].preset):
+        hint = suggest(provider, declared)
+        raise ConfigurationError(f"'{provider}' is no provider or preset. {hint}")
     return app
-
-
-def _check_provider(name: str, config: Config, declared: Collection[str]) -> None:
-    """A wrong name or a missing key should not wait for the providers before it to be scored."""
-    providers = Providers(config)
-    if name not in declared and not providers.declared[name].preset:
-        raise ConfigurationError(f"'{name}' is no provider or preset. {suggest(name, declared)}")
-    providers.ready(name)
 
 
 def _label(app: AgentStarter, agent: str, provider: str, dialect: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from mainspring_starters.cli.transcript import describe
 from mainspring_starters.evaluation.judging import calls_agree, missing_texts, valid_calls
 from mainspring_starters.evaluation.rehearsal import understudy
 from mainspring_starters.evaluation.suite import Case, Suite
+from mainspring_starters.masking import Masker
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +65,15 @@ class Examiner:
 
     def _faults(self, case: Case, result: RunResult) -> Iterator[str]:
         calls = valid_calls(result, self.tools)
+        masker = Masker(self.tools, self._agent.runtime.redactor, result.messages)
         if not calls_agree(case, calls, self.tools):
             wanted = (ToolCall(each.tool, each.arguments) for each in case.calls or ())
-            yield f"expected {self._listed(wanted)}"
-            yield f"but got {self._listed(calls)}"
+            yield f"expected {_listed(wanted, masker)}"
+            yield f"but got {_listed(calls, masker)}"
         if missing := ", ".join(map(repr, missing_texts(case, result.text))):
             said = "The run paused for approval." if result.pending else result.text
-            yield f"no {missing} in: {one_line(self._agent.runtime.redactor.text(said))}"
+            yield f"no {missing} in: {one_line(masker.text(said))}"
 
-    def _listed(self, calls: Iterable[ToolCall]) -> str:
-        redactor = self._agent.runtime.redactor
-        return (
-            ", ".join(describe(self.tools[c.name].masked(c, redactor)) for c in calls) or "no call"
-        )
+
+def _listed(calls: Iterable[ToolCall], masker: Masker) -> str:
+    return ", ".join(describe(masker.call(call)) for call in calls) or "no call"

@@ -28,10 +28,10 @@ INTERRUPTED = 130
 def command(launcher: Launcher, principal: str, roles: tuple[str, ...]) -> None:
     """Serve the application's own tools to an MCP client, over stdin and stdout."""
     # Other servers' tools are not passed on, and one of those servers may be this very command.
-    config = launcher.options["config"] | {"mcp": {"enabled": False}}
+    launcher = launcher.adding(McpStarter).with_setting(("mcp", "enabled"), False)
     protocol = sys.stdout
     with redirect_stdout(sys.stderr):
-        app = launcher.create(McpStarter, config=config, only=NEEDED_BEANS)
+        app = launcher.create(only=NEEDED_BEANS)
         asyncio.run(_serve(app, Principal(principal, roles), protocol))
 
 

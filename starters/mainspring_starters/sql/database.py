@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -35,6 +36,7 @@ class Database(FileKeeper):
         url = _parsed(settings.url)
         self._backend = _backend(url, settings)
         self._redactor = Redactor([url.password or "", *url.normalized_query.get("password", ())])
+        self._migrate = partial(migrate, create=settings.create)
         self._timeout = settings.timeout
         self._connections = asyncio.Semaphore(settings.pool_size)
         self._writers = asyncio.Semaphore(self._backend.max_writers)
@@ -49,7 +51,7 @@ class Database(FileKeeper):
 
     async def __aenter__(self) -> Self:
         try:
-            await self._run(lambda: self._backend.open(migrate))
+            await self._run(lambda: self._backend.open(self._migrate))
         except BaseException:
             await self.__aexit__()
             raise

@@ -1,19 +1,24 @@
 """Runs in the database: a small row that each save rewrites, and messages that are only added."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
-from mainspring import Principal, RunState, RunStore
+from mainspring import Principal, RunState, RunStore, StoreError
 from mainspring.agent.stores import superseded
+from mainspring.core.log import Log
 from mainspring.core.runs import RunStatus
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import MESSAGE, message_rows
 from mainspring_starters.sql.schema import jobs, run_messages, runs
+
+log = Log(__name__)
+
+_Stored = Row[str, int, int, str]
 
 _STATE = Codec(RunState)
 
@@ -70,7 +75,7 @@ class SqlRunStore(RunStore):
         if of:
             query = query.where(runs.c.owner == of.id)
         query = query.where(runs.c.parent_id.is_(None))
-        return await self._database.read(lambda c: [_state(c, r) for r in c.execute(query).all()])
+        return await self._database.read(lambda c: [*_readable(c, c.execute(query).all())])
 
     async def delete_conversation(self, conversation_id: str) -> None:
         in_it = runs.c.conversation_id == conversation_id
@@ -122,7 +127,18 @@ def _load(connection: Connection, run_id: str) -> RunState | None:
     return _state(connection, row) if row else None
 
 
-def _state(connection: Connection, row: Row[str, int, int, str]) -> RunState:
-    bodies = connection.scalars(_BODIES, {"key": row.id, "length": row.length})
-    messages = [MESSAGE.decode(body) for body in bodies]
-    return replace(_STATE.decode(row.state), messages=messages, epoch=row.epoch)
+def _readable(connection: Connection, rows: Iterable[_Stored]) -> Iterator[RunState]:
+    for row in rows:
+        try:
+            yield _state(connection, row)
+        except StoreError:
+            log.warning("damaged_run_skipped", run_id=row.id)
+
+
+def _state(connection: Connection, row: _Stored) -> RunState:
+    bodies = connection.scalars(_BODIES, {"key": row.id, "length": row.length}).all()
+    try:
+        messages = [MESSAGE.decode(body) for body in bodies]
+        return replace(_STATE.decode(row.state), messages=messages, epoch=row.epoch)
+    except (ValueError, TypeError):  # its text can quote the row
+        raise StoreError(f"The stored run {row.id} is damaged.") from None

@@ -140,10 +140,14 @@ audit = Table(
 )
 
 
-def migrate(connection: Connection, upgrades: Sequence[Upgrade] = UPGRADES) -> None:
+def migrate(
+    connection: Connection, upgrades: Sequence[Upgrade] = UPGRADES, *, create: bool = True
+) -> None:
     """Bring the database up to date. The caller keeps other processes from doing so meanwhile."""
     latest = len(upgrades) + 1
     if not inspect(connection).has_table(versions.name):
+        if not create:
+            raise ConfigurationError("sql.url: the database has none of Mainspring's tables.")
         metadata.create_all(connection, checkfirst=False)
         connection.execute(versions.insert().values(version=latest))
         return

@@ -9,6 +9,7 @@ from mainspring.core.provider import Settings
 @settings("sql")
 class SqlSettings(Settings):
     url: str = Field(default="sqlite:///mainspring.db", repr=False)
+    create: bool = True
     pool_size: PositiveInt = 8
     timeout: PositiveFloat = 30
     retention_days: PositiveFloat | None = None

@@ -23,6 +23,11 @@ class Sqlite(Backend):
             raise ConfigurationError("sql.url: name a file, as in sqlite:///data/app.db.")
         # Resolved, so that every route to the file leads to the same locks.
         self._path = Path(str(url.database)).expanduser().resolve()
+        if not (settings.create or self._path.exists()):
+            raise ConfigurationError(
+                f"sql.url: {self._path} does not exist. A relative path starts at the working "
+                "directory. Give the folder in which the application runs with -C."
+            )
         self._timeout = settings.timeout
         self._locks: LockFile | None = None
         self.name = str(self._path)

@@ -15,6 +15,8 @@ class SqlStores(AgentStarter):
     """What a starter that needs the database extends. Python would refuse a subclass of
     `SqlStarter` after it among an application's bases."""
 
+    scratch = {"sql.url": "sqlite:///{folder}/mainspring.db"}
+
     @bean
     def sql_database(self, settings: SqlSettings) -> Database:
         return Database(settings)

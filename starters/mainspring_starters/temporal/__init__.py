@@ -4,14 +4,8 @@ Temporal queues each job, notices a dead worker and hands the job to another. It
 what a job asks, its events and its outcome pass through the database.
 """
 
-try:
-    from mainspring_starters.temporal.connection import FleetError
-    from mainspring_starters.temporal.fleet import Fleet
-    from mainspring_starters.temporal.worker import FleetWorker
-except ModuleNotFoundError as error:
-    raise ImportError(
-        f"TemporalStarter needs {error.name}. "
-        "Install Mainspring with its extra: mainspring[temporal]."
-    ) from error
+from mainspring_starters.temporal.connection import FleetError
+from mainspring_starters.temporal.fleet import Fleet
+from mainspring_starters.temporal.worker import FleetWorker
 
 __all__ = ["Fleet", "FleetError", "FleetWorker"]

@@ -19,7 +19,7 @@ def command(launcher: Launcher) -> None:
 
     On SIGTERM or Ctrl-C, each run finishes its step and goes on with another worker.
     """
-    asyncio.run(_work(launcher.create(TemporalStarter)))
+    asyncio.run(_work(launcher.adding(TemporalStarter).create()))
 
 
 async def _work(application: AgentStarter) -> None:

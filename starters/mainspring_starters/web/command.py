@@ -4,8 +4,9 @@ import asyncio
 
 import click
 
-import mainspring_starters
 from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.web.server import serve
+from mainspring_starters.web.starter import WebStarter
 
 
 @click.command("serve")
@@ -14,11 +15,9 @@ from mainspring_starters.cli.application import Launcher, application_options
 @application_options
 def command(launcher: Launcher, host: str | None, port: int | None) -> None:
     """Serve the application over HTTP: POST /ask, the API and the console."""
-    starter = mainspring_starters.WebStarter  # first, since it names the extra if that is missing
-    from mainspring_starters.web.server import serve
-
-    given = {key: value for key, value in (("host", host), ("port", port)) if value is not None}
-    config = launcher.options["config"]
-    app = launcher.create(starter, config=config | {"web": config.get("web", {}) | given})
-    assert isinstance(app, starter)
+    for key, value in (("host", host), ("port", port)):
+        if value is not None:
+            launcher = launcher.with_setting(("web", key), value)
+    app = launcher.adding(WebStarter).create()
+    assert isinstance(app, WebStarter)
     asyncio.run(serve(app, announce=lambda url: click.echo(f"Serving on {url}", err=True)))

@@ -10,11 +10,10 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from mainspring_starters.audit import AuditRecord
 from mainspring_starters.audit.file import FileAuditLog
-from mainspring_starters.cli import main
+from tests.support.commands import mainspring
 
 
 def record(call_id, outcome="success", **fields):
@@ -23,7 +22,7 @@ def record(call_id, outcome="success", **fields):
 
 
 def audit(*arguments):
-    return CliRunner().invoke(main, ["audit", *arguments])
+    return mainspring("audit", *arguments)
 
 
 def ids(*arguments):
@@ -41,6 +40,22 @@ def test_it_filters_without_needing_a_providers_key():
     assert ids("--principal", "ann", "--since", "1d") == ["denied"]
     assert ids("--tool", "refund", "--before", "1d") == ["old"]
     assert ids("--run", "r1") == ids("--outcome", "success", "-n", "1") == ["bobs"]
+
+
+@pytest.mark.parametrize("zone", ["", "Z", "+23:00", "-23:00"])
+def test_the_ends_of_the_calendar_are_times_like_any_other(zone):
+    record("a")
+    first, last = f"0001-01-01T00:00{zone}", f"9999-12-31T23:59{zone}"
+    assert (ids("--since", first, "--before", last), ids("--since", last)) == (["a"], [])
+
+
+def test_an_application_without_a_trail_is_told_what_to_add():
+    assert "Add AuditStarter" in audit("--app", "mainspring_starters:CodingStarter").stderr
+
+
+def test_a_database_that_is_not_there_is_not_shown_as_an_empty_trail():
+    assert "mainspring.db does not exist" in audit("--app", "tests.support.refunds:Refunds").stderr
+    assert not list(Path().iterdir())
 
 
 def test_reading_creates_nothing():

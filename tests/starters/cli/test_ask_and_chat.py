@@ -11,7 +11,7 @@ SOURCE = """
 import time
 from pathlib import Path
 from pydantic import SecretStr
-from mainspring import Config, Decision, ToolContext, bean, tool
+from mainspring import Approver, Config, Decision, ToolContext, bean, tool
 from mainspring_starters import AgentStarter
 
 class Tools:
@@ -53,7 +53,7 @@ class Refuser:
 
 class Strict(App):
     @bean
-    def refuser(self) -> Refuser:
+    def refuser(self) -> Approver:
         return Refuser()
 """
 
@@ -161,6 +161,11 @@ def test_only_a_clear_yes_approves(server, answer, told):
 def test_the_approver_is_shown_long_arguments_whole(server):
     server.script(Call("pay", note="x" * 500 + "END"), "Done.")
     assert "x" * 500 + "END" in mainspring("chat", input="Pay\nn\n").stderr
+
+
+def test_the_approver_is_shown_invisible_characters(server):
+    server.script(Call("pay", note="房租\u200b\U000e0041"), "Done.")
+    assert r'│ note: "房租\u200b\U000e0041"' in mainspring("chat", input="Pay\nn\n").stderr
 
 
 def test_an_applications_own_approver_is_left_in_charge(server):

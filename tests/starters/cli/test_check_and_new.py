@@ -23,9 +23,14 @@ class Watcher(ToolCallListener):
 @tool(approval=True, roles=["clerk"])
 def pay(amount: int) -> str: ...
 
+class Guard:
+    order = 5
+    async def advise(self, request, call_next): ...
+
 class App(AgentStarter):
     tools = [pay]
     listeners = [Watcher]
+    advisors = [Guard]
 
 class Broken(App):
     @bean
@@ -47,6 +52,7 @@ def test_check_shows_the_application_without_calling_a_model(server, monkeypatch
         "Bank Bank",
         "pay(amount) approval; roles: clerk",
         "Watcher",
+        "Guard order: 5",
         "default mock pay",
         "bank.pin *** application.yml",
     } <= set(rows(result))
@@ -54,6 +60,12 @@ def test_check_shows_the_application_without_calling_a_model(server, monkeypatch
         r.startswith("providers.mock.model big") and "environment" in r for r in rows(result)
     )
     assert (result.exit_code, server.requests) == (0, [])
+
+
+def test_a_failure_names_the_line_that_raised_it(server):
+    write_project(server, SOURCE.replace('os.environ["DEEPSEEK_API_KEY"]', "1 / 0"))
+    last = mainspring("check", "--app", "project:Broken").stderr.splitlines()[-1]
+    assert last == f"Raised at {Path('project.py').absolute()}:29, in connection."
 
 
 def test_a_bean_that_raises_is_one_message_with_its_place_and_no_secret(server, monkeypatch):
@@ -64,7 +76,6 @@ def test_a_bean_that_raises_is_one_message_with_its_place_and_no_secret(server, 
     assert result.stderr.splitlines() == [
         "Error: OSError: refused *** and ***\\x1b[2J",
         "This happened while starting the bean Broken.connection.",
-        f"Raised at {Path('project.py').absolute()}:25, in connection.",
     ]
 
 

@@ -1,4 +1,7 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +9,7 @@ from mainspring import ChatClient, Principal, RunStore
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters.audit import AuditLog
 from tests.support.commands import mainspring
+from tests.support.postgres import shared_postgres
 from tests.support.refunds import Refunds, refunded
 
 ANN = Principal("ann")
@@ -106,7 +110,41 @@ def test_secrets_are_masked_and_control_characters_are_inert():
     assert waiting.endswith(r'refund {"order":"big\x9b","pin":"***"}')
 
 
-def test_an_unknown_run_is_named():
+def test_a_secret_argument_of_an_earlier_run_is_masked_where_it_is_repeated():
+    model = ScriptedModel(call("refund", order="a", pin="hunter2"), "Done.", "It was hunter2.")
+    with Refunds(beans={ChatClient: model}) as app:
+        _, later = (app.ask("Go.", conversation_id="c") for _ in range(2))
+    assert "It was ***." in runs("show", later.run_id).output
+
+
+def test_the_configuration_folder_is_where_the_database_is_found(app, monkeypatch):
+    paused = app.ask("big1")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert paused.run_id in runs("list", "-C", "..").output
+
+
+def test_a_run_that_cannot_be_read_costs_only_itself(app):
+    damaged, sound = app.ask("a"), app.ask("b")
+    with closing(sqlite3.connect("mainspring.db")) as database, database:
+        database.execute("UPDATE mainspring_runs SET state = '{}' WHERE id = ?", [damaged.run_id])
+    assert [line.split()[0] for line in runs("list").stdout.splitlines()] == ["RUN", sound.run_id]
+    assert f"{damaged.run_id} is damaged" in runs("show", damaged.run_id).stderr
+
+
+def test_a_database_that_is_not_there_is_not_made_and_shown_as_empty():
+    listed = runs("list")
+    assert listed.exit_code == 1 and "mainspring.db does not exist" in listed.output
+    assert not list(Path().iterdir())
+
+
+def test_a_database_that_was_never_used_is_not_given_tables():
+    url = shared_postgres().new_database()
+    for _ in range(2):
+        assert "none of Mainspring's tables" in runs("list", "--set", f"sql.url={url}").output
+
+
+def test_an_unknown_run_is_named(app):
     assert "There is no run 'run_1'" in runs("show", "run_1").output
 
 

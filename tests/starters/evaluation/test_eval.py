@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -160,6 +162,23 @@ def test_a_failed_run_fails_its_case_and_no_fallback_answers_for_it(server):
     assert {request["model"] for request in server.requests} == {"main"}
 
 
+def test_a_secret_argument_that_the_answer_repeats_is_not_shown(server):
+    source = SOURCE.replace("order: str", "order: SecretStr")
+    write_project(server, f"from pydantic import SecretStr\n{source}")
+    server.script(finds("hunter2"), "It is hunter2.")
+    shown = evaluate({"calls": [], "answer": "Rotterdam"}).output
+    assert "It is ***." in shown and "hunter2" not in shown
+
+
+def test_a_sub_agent_that_really_runs_leaves_no_run_in_the_database(server):
+    agents = {"default": {"tools": ["clerk"]}, "clerk": {"tools": ["find"]}}
+    write_project(server, SOURCE.replace("AuditStarter", "SqlStarter"), agents=agents)
+    server.script(Call("clerk", task="Find A."), "Found.", "Found.")
+    assert evaluate({"calls": ["clerk"]}, execute=["clerk"]).exit_code == 0
+    with closing(sqlite3.connect("mainspring.db")) as database:
+        assert database.execute("SELECT id FROM mainspring_runs").fetchall() == []
+
+
 def test_a_question_keeps_its_placeholders_as_text(server):
     server.script("Fine.")
     evaluate({"question": "What is ${HOME}?", "calls": []})
@@ -182,7 +201,7 @@ def test_a_question_keeps_its_placeholders_as_text(server):
         ({"calls": []}, {"threshold": 80}, "threshold: Input should be less than or equal to 1"),
         ({"calls": []}, {"agent": "triage"}, "There is no agent 'triage'"),
         ({"calls": []}, {"providers": ["mok"]}, "Did you mean 'mock'?"),
-        ({"calls": []}, {"dialects": ["hermez"]}, "Did you mean 'hermes'?"),
+        ({"calls": []}, {"dialects": ["native", "hermez"]}, "Did you mean 'hermes'?"),
     ],
 )
 def test_a_mistake_in_the_file_is_an_error_before_any_model_is_asked(server, case, suite, message):

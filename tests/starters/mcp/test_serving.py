@@ -6,16 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from mcp import Client
 from mcp.client.stdio import StdioServerParameters
 
 from mainspring import Approver, Decision, Image, Principal, bean, tool
 from mainspring_starters import AuditStarter, SqlStarter
 from mainspring_starters.audit import AuditLog
-from mainspring_starters.cli import main
 from mainspring_starters.mcp.serving import NEEDED_BEANS, tool_server
 from tests.starters.mcp.helpers import PEER, lines
+from tests.support.commands import mainspring
 from tests.support.services import wait_until
 
 APPLICATION = '''
@@ -97,7 +96,7 @@ def test_a_signal_or_the_end_of_input_ends_the_server_and_records_the_call_in_fl
 
 
 def test_an_application_without_tools_is_an_error():
-    result = CliRunner().invoke(main, ["mcp"])
+    result = mainspring("mcp")
     assert result.exit_code == 1 and "no tools to serve" in result.stderr
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import httpx2
 import pytest
 import yaml
-from click.testing import CliRunner
 
-from mainspring_starters.cli import main
-from tests.starters.web.desk import SSE, events_in, eventually
+from tests.starters.web.desk import SSE, events_in
+from tests.support.commands import mainspring
 from tests.support.server import Events, chunk
+from tests.support.services import until
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +47,7 @@ async def test_one_signal_lets_a_run_finish_and_a_second_cancels_it(server, sign
 
         async with http.stream("POST", "/ask", content="Go", headers=SSE) as response:
             process.send_signal(signal.SIGTERM)
-            await eventually(not_ready)
+            await until(not_ready)
             release.set() if signals == 1 else process.send_signal(signal.SIGINT)
             await response.aread()
         assert events_in(response)[-1]["type"] == ending
@@ -55,13 +55,13 @@ async def test_one_signal_lets_a_run_finish_and_a_second_cancels_it(server, sign
 
 
 def test_another_address_needs_authentication():
-    result = CliRunner().invoke(main, ["serve", "--host", "0.0.0.0"])
+    result = mainspring("serve", "--host", "0.0.0.0")
     assert result.exit_code == 1
     assert "Set web.tokens" in result.output
 
 
 def test_a_port_that_is_taken_is_a_plain_error():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = CliRunner().invoke(main, ["serve", "--port", str(taken.getsockname()[1])])
+        result = mainspring("serve", "--port", str(taken.getsockname()[1]))
     assert result.exit_code == 1
     assert "Cannot listen on 127.0.0.1" in result.output
