@@ -1,6 +1,7 @@
 """Beans by which starters work together without loading each other."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 
@@ -13,3 +14,13 @@ class FileKeeper:
     @property
     def files(self) -> Collection[Path]:
         return ()
+
+
+class Propagator:
+    """Carries a caller's trace to a worker. This one carries nothing."""
+
+    def capture(self) -> dict[str, str]:
+        return {}
+
+    def restored(self, captured: dict[str, str]) -> AbstractContextManager[object]:
+        return nullcontext()

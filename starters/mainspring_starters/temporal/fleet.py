@@ -28,6 +28,7 @@ from mainspring.agent.stores import no_such_run
 from mainspring.agent.streaming import EventStream
 from mainspring.core.messages import new_id
 from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import GATHERING, PULSE, close_cancelled
 from mainspring_starters.temporal.board import JobBoard, Progress
 from mainspring_starters.temporal.connection import FleetError, TemporalSettings, connect
@@ -39,13 +40,21 @@ RPC_TIMEOUT = timedelta(seconds=10)
 
 
 class Fleet(Dispatcher):
-    def __init__(self, settings: TemporalSettings, board: JobBoard, runs: RunStore) -> None:
+    def __init__(
+        self, settings: TemporalSettings, board: JobBoard, runs: RunStore, propagator: Propagator
+    ) -> None:
+        self._propagator = propagator
         self._settings, self._board, self._runs = settings, board, runs
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
 
     async def dispatch(self, job: Job) -> RunResult[Any]:
-        parser, request, job_id = output_type(job.output), Request.of(job), new_id("job")
+        stored = None if job.question else await self._runs.load(job.info.run_id)
+        parser, job_id = (
+            output_type(job.output, stored.output_schema if stored else None),
+            new_id("job"),
+        )
+        request = Request.of(job, self._propagator.capture())
         try:
             await self._start(job_id, request, lifetime=DAY + 2 * job.agent.settings.timeout)
             outcome = await self._wait(job_id, job.sink)
@@ -76,7 +85,7 @@ class Fleet(Dispatcher):
                 raise FleetError(f"No worker has run {run_id}. Continue it with resume().")
             else:
                 outcome = Outcome.of_state(state)
-            await _conclude(outcome, state.info, sink, None)
+            await _conclude(outcome, state.info, sink, output_type(None, state.output_schema))
 
         return EventStream(relay)
 

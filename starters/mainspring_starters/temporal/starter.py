@@ -2,6 +2,7 @@
 
 from mainspring import RunStore, bean
 from mainspring.agent.job import Runtime
+from mainspring_starters.contracts import Propagator
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.starter import SqlStores
 from mainspring_starters.temporal.attempt import EventRelay
@@ -21,11 +22,21 @@ class TemporalStarter(SqlStores):
         return JobBoard(database)
 
     @bean
-    def fleet(self, settings: TemporalSettings, board: JobBoard, runs: RunStore) -> Fleet:
-        return Fleet(settings, board, runs)
+    def fleet(
+        self,
+        settings: TemporalSettings,
+        board: JobBoard,
+        runs: RunStore,
+        propagator: Propagator | None,
+    ) -> Fleet:
+        return Fleet(settings, board, runs, propagator or Propagator())
 
     @bean
     def fleet_worker(
-        self, settings: TemporalSettings, board: JobBoard, runtime: Runtime
+        self,
+        settings: TemporalSettings,
+        board: JobBoard,
+        runtime: Runtime,
+        propagator: Propagator | None,
     ) -> FleetWorker:
-        return FleetWorker(settings, board, runtime)
+        return FleetWorker(settings, board, runtime, propagator or Propagator())

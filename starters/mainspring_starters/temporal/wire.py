@@ -40,13 +40,14 @@ class Request:
     guards: list[str]
     output: Any
     streamed: bool
+    trace: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: Job, trace: dict[str, str] | None = None) -> Self:
         tools = [refer_to(tool, "tools") for tool in job.tools]
         output = None if job.output is None else refer_to(job.output, "output")
         asked = (job.info, job.question, dict(job.decisions))
-        return cls(*asked, tools, guards(job.tools), output, streamed=job.sink is not None)
+        return cls(*asked, tools, guards(job.tools), output, job.sink is not None, trace or {})
 
     def job(self, agents: Mapping[str, Agent]) -> Job:
         if self.info.agent not in agents:

@@ -18,6 +18,7 @@ from mainspring.agent.job import Runtime
 from mainspring.core.log import Log
 from mainspring.core.redaction import whereabouts
 from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import Attempt
 from mainspring_starters.temporal.board import JobBoard
 from mainspring_starters.temporal.connection import TemporalSettings, connect
@@ -30,7 +31,10 @@ BEATS_PER_TIMEOUT = 4
 
 
 class FleetWorker:
-    def __init__(self, settings: TemporalSettings, board: JobBoard, runtime: Runtime) -> None:
+    def __init__(
+        self, settings: TemporalSettings, board: JobBoard, runtime: Runtime, propagator: Propagator
+    ) -> None:
+        self._propagator = propagator
         self.settings, self._board, self._runtime = settings, board, runtime
         self._attempts: dict[asyncio.Task[bool], asyncio.Event] = {}
 
@@ -103,8 +107,10 @@ class FleetWorker:
         try:
             # An earlier attempt's worker may be alive, and only slow.
             async with self._board.lock(ticket.job_id, self.settings.queue_timeout):
-                job = await self._board.take(ticket.job_id)
-                return not job or await Attempt(job, self._board, self._runtime, leaving).work()
+                if (job := await self._board.take(ticket.job_id)) is None:
+                    return True
+                with self._propagator.restored(job.request.trace):
+                    return await Attempt(job, self._board, self._runtime, leaving).work()
         except NotFoundError as error:
             raise ApplicationError(str(error), non_retryable=True) from None
         except Exception as error:

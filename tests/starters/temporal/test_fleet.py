@@ -22,6 +22,7 @@ from mainspring import (
 )
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters.temporal import Fleet, FleetError, FleetWorker
+from tests.support.apps import outcomes
 from tests.support.refunds import Count, FleetRefunds, Refunds, refunded, today, until_refunded
 from tests.support.services import free_port
 from tests.support.temporal import shared_temporal
@@ -66,10 +67,6 @@ async def only_run(app):
     return state
 
 
-def outcomes(result):
-    return [message.outcome for message in result.messages if message.role == "tool"]
-
-
 async def test_a_run_pauses_on_one_worker_and_ends_on_another(app, config, run):
     async with worker(config):
         paused = await run(app.agent, "a big1", conversation_id="c")
@@ -80,6 +77,13 @@ async def test_a_run_pauses_on_one_worker_and_ends_on_another(app, config, run):
     [done] = [result for result in results if not isinstance(result, RunConflictError)]
     assert (done.output, refunded()) == ("Handled 2.", ["a", "big1"])
     assert await app.get(ChatMemory).messages("c") == done.messages
+
+
+async def test_a_resumed_run_keeps_the_shape_of_its_output(app, config):
+    async with worker(config):
+        paused = await app.agent.run("big1", output=Count)
+        done = await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
+    assert done.output == {"count": 1}
 
 
 async def test_a_stream_has_the_events_of_a_local_run(app, config):
