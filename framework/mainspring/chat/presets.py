@@ -15,7 +15,7 @@ _OPENAI_MODELS: dict[str, Any] = {
 }
 _MAX_TOKENS_ONLY = {"renamed_params": {"max_completion_tokens": "max_tokens"}}
 # On a CPU, loading a model and reading a prompt can take minutes, and nothing is sent meanwhile.
-_SLOW_TO_BEGIN = {"idle_timeout": 300}
+_SLOW_TO_BEGIN = {"idle_timeout": 280}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "deepseek": {
