@@ -29,7 +29,7 @@ class Policy:
     service: Callable[[], Service | None]  # None while the application is not open
     public: bool = False
     role: Role | None = None
-    any_query: bool = False  # for clients that add parameters of their own
+    any_query: bool = False  # whether an unknown query parameter is let through
     failure_of: Callable[[Exception, Redactor], Failure] = failure_of
 
     def route_class(self) -> type[APIRoute]:

@@ -46,7 +46,7 @@ class WebStarter(AgentStarter):
         async def describe() -> dict[str, object]:
             return app.openapi()
 
-        router = self.router()
+        router = self._router(any_query=False)
         public = Policy(service=self._current_service, public=True).route_class()
         router.add_api_route(
             "/openapi.json", describe, include_in_schema=False, route_class_override=public
@@ -56,9 +56,12 @@ class WebStarter(AgentStarter):
 
     def router(self) -> APIRouter:
         """The routes with their guards and lifespan, for `include_router` in your own app."""
+        return self._router(any_query=True)  # your dependencies may read parameters of their own
+
+    def _router(self, *, any_query: bool) -> APIRouter:
         router = APIRouter(lifespan=self._lifespan)
         settings = bind(self.config, "web", WebSettings)
-        add_routes(router, Policy(service=self._current_service), settings)
+        add_routes(router, Policy(service=self._current_service, any_query=any_query), settings)
         return router
 
     @bean

@@ -14,10 +14,11 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic import SecretStr
 from structlog.contextvars import get_contextvars
 
-from mainspring import ChatClient, ConfigurationError, ModelError, ToolError, bean, tool
-from mainspring.testing import ScriptedModel, call
+from mainspring import ConfigurationError, ModelError, ToolError, bean, tool
+from mainspring.testing import call
 from mainspring_starters import TracingStarter, WebStarter
 from tests.starters.tracing.collector import Collector
+from tests.support.apps import scripted
 from tests.support.server import Call, Events, Http, Say, chunk, wire_call
 
 tracer = trace.get_tracer("shop")
@@ -60,10 +61,6 @@ class Shop(TracingStarter):
     @tool
     def crash(self) -> None:
         raise RuntimeError("private-exception")
-
-
-def scripted(*steps, kind=Shop):
-    return kind(beans={ChatClient: ScriptedModel(*steps)})
 
 
 async def test_the_span_tree_spans_threads_concurrent_calls_and_sub_agents(collector, server, run):
@@ -115,7 +112,7 @@ async def test_concurrent_runs_keep_to_their_own_traces(collector):
     def reply(request):
         return call("in_task") if len(request.messages) == 1 else "Done."
 
-    async with scripted(*[reply] * 20) as app:
+    async with scripted(Shop, *[reply] * 20) as app:
         await asyncio.gather(*(app.agent.run("Go.") for _ in range(10)))
 
     ours = [span for span in collector.spans if span.name != "fetch"]
@@ -124,7 +121,7 @@ async def test_concurrent_runs_keep_to_their_own_traces(collector):
 
 
 def test_a_blocking_ask_continues_the_callers_span(collector):
-    with scripted("Done.") as app, tracer.start_as_current_span("job"):
+    with scripted(Shop, "Done.") as app, tracer.start_as_current_span("job"):
         app.ask("Go.")
     assert collector.tree() == ["job", "  invoke_agent default", "    chat"]
 
@@ -172,7 +169,7 @@ async def test_a_turn_is_credited_to_the_fallback_that_answered(collector, serve
 
 
 async def test_failures_mark_their_spans_and_leave_no_context_behind(collector):
-    async with scripted([call("crash"), call("made_up")], ModelError("private")) as app:
+    async with scripted(Shop, [call("crash"), call("made_up")], ModelError("private")) as app:
         with pytest.raises(ModelError):
             await app.agent.run("Go.")
         assert trace.get_current_span() is trace.INVALID_SPAN and not get_contextvars()
@@ -197,7 +194,7 @@ async def test_leaving_a_stream_ends_its_spans(collector, server):
 
 
 async def test_a_pause_is_no_error_and_the_resumed_run_has_the_same_id(collector):
-    async with scripted(call("refund"), "Done.") as app:
+    async with scripted(Shop, call("refund"), "Done.") as app:
         paused = await app.agent.run("Go.")
         await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
 
@@ -238,14 +235,14 @@ async def test_content_that_is_asked_for_has_its_secrets_masked(collector, serve
 
 
 async def test_logs_carry_the_trace_id(collector, caplog):
-    async with scripted(call("crash"), "Done.") as app:
+    async with scripted(Shop, call("crash"), "Done.") as app:
         await app.agent.run("Go.")
     [span] = collector.named("execute_tool crash")
     assert f"trace_id='{span.trace}'" in caplog.text and f"span_id='{span.id}'" in caplog.text
 
 
 async def ask_over_http(kind):
-    async with scripted("Done.", kind=type("Served", (kind, WebStarter), {})) as app:
+    async with scripted(type("Served", (kind, WebStarter), {}), "Done.") as app:
         transport = httpx2.ASGITransport(app.asgi())
         async with httpx2.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
             headers = {"traceparent": f"00-{TRACE}-{CALLER}-01"}
@@ -278,7 +275,7 @@ async def test_the_applications_own_provider_wins_and_is_left_open(collector):
 async def test_variables_may_come_from_dotenv():
     with Collector() as collector:
         Path(".env").write_text(f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={collector.url}/v1/traces")
-        async with scripted("Done.") as app:
+        async with scripted(Shop, "Done.") as app:
             await app.agent.run("Go.")
     assert len(collector.spans) == 2 and not collector.metrics
     assert "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT" not in os.environ
@@ -292,7 +289,7 @@ async def test_without_variables_no_connection_is_made(monkeypatch):
         raise OSError("this test allows no connection")
 
     monkeypatch.setattr(socket.socket, "connect", refuse)
-    async with scripted(call("in_thread"), "Done.") as app:
+    async with scripted(Shop, call("in_thread"), "Done.") as app:
         assert (await app.agent.run("Go.")).text == "Done."
     assert attempts == []
 
@@ -308,4 +305,4 @@ async def test_without_variables_no_connection_is_made(monkeypatch):
 def test_a_variable_that_would_lose_every_span_stops_start_up(collector, monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     with pytest.raises(ConfigurationError, match=name):
-        scripted().__enter__()
+        scripted(Shop).__enter__()

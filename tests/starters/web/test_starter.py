@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from mainspring import ChatClient, RunStore, StoreError, bean
 from mainspring.agent.in_process import InProcessRunStore
@@ -43,6 +43,15 @@ async def test_the_router_brings_its_guards_and_errors_into_another_app():
         problem(await http.post("/agent/ask", content="x" * 10, headers=signed("ann")), 413)
         problem(await http.get("/agent/runs?limit=0", headers=signed("ann")), 422)
         problem(await http.get("/agent/me", headers=signed("ann", Origin="null")), 403)
+
+
+async def test_another_apps_dependency_can_read_its_own_query_parameter():
+    def in_tenant(tenant: str): ...
+
+    site = FastAPI()
+    site.include_router(desk("Hi.").router(), dependencies=[Depends(in_tenant)])
+    async with listening(site) as http:
+        assert (await http.post("/ask?tenant=a", content="Go")).text == "Hi."
 
 
 async def test_a_mounted_app_whose_lifespan_never_ran_says_so():
