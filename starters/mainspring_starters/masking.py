@@ -6,7 +6,8 @@ from typing import Self
 
 from mainspring import ChatMemory, Message, Redactor, ToolCall
 from mainspring.core.redaction import MASK
-from mainspring.tools.managed import ManagedTool, mask
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.masking import mask
 
 
 class Masker:

@@ -194,3 +194,24 @@ def test_a_tool_can_return_an_image():
 
     message = once(get)[0].messages[2]
     assert (message.content, len(message.images)) == ("A chart.", 1)
+
+
+def test_a_hand_made_tool_can_subclass_the_protocol_and_be_given_in_settings():
+    class Named(Tool):
+        def __init__(self, name):
+            self.name, self.description, self.parameters = name, "", {}
+
+        def execute(self, arguments, context):
+            return self.name
+
+    with scripted(AgentStarter, call("f"), "Done.", config={"tools": [Named("f")]}) as app:
+        assert results(app.ask("Go")) == ["f"]
+
+
+def test_a_field_can_be_the_default_and_a_string_the_description():
+    def page(of: Annotated[str, "A book."], size: int = Field(default=3, ge=0), flag: bool = True):
+        return [size, flag]
+
+    result, spec = once(page, of="x")
+    assert results(result) == ["[3,true]"]
+    assert spec.parameters["properties"]["of"]["description"] == "A book."

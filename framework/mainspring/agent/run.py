@@ -17,7 +17,7 @@ from mainspring.core.chat import ChatRequest
 from mainspring.core.events import Event, ToolEvent
 from mainspring.core.messages import Message, ToolCall
 from mainspring.core.runs import Decision
-from mainspring.tools.managed import mask
+from mainspring.tools.masking import mask
 from mainspring.tools.tool import CallHost, ToolContext, ToolResult
 
 

@@ -23,7 +23,8 @@ from mainspring.core.tasks import cancellations
 from mainspring.core.text import to_json
 from mainspring.tools.arguments import InvalidArguments
 from mainspring.tools.invoker import Invoker
-from mainspring.tools.managed import ManagedTool, mask
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.masking import mask
 from mainspring.tools.results import encode_result, for_model
 from mainspring.tools.tool import ApprovalRequest, Approver, Paused, ToolContext, ToolResult
 

@@ -7,7 +7,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +16,7 @@ from mainspring.core.chat import ToolSpec
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.log import Log
 from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import MASK, Redactor, has_secret_fields, whereabouts
+from mainspring.core.redaction import Redactor, has_secret_fields, whereabouts
 from mainspring.core.runs import Principal
 from mainspring.core.schema import Schema
 from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
@@ -41,12 +40,6 @@ class ManagedTool(ABC):
             raise ConfigurationError(
                 f"'{self.name}' cannot be a tool's name: use up to 64 ASCII letters, digits, "
                 "_ or -. Set one with @tool(name=...)."
-            )
-        if not isinstance(options.timeout, int | float | None) or not isinstance(
-            options.retries, int | None
-        ):
-            raise ConfigurationError(
-                f"The tool {self.name}: timeout and retries are plain numbers."
             )
         self.spec = ToolSpec(self.name, options.description or "", parameters)
         self.read_only = bool(options.read_only)
@@ -92,12 +85,6 @@ class ManagedTool(ABC):
     def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:
         return base.including(call.arguments, self.spec.parameters) if self.has_secrets else base
 
-    def masked(self, call: ToolCall, redactor: Redactor) -> ToolCall:
-        if not self.has_secrets:
-            return masked_call(call, redactor)
-        arguments = redactor.data(call.arguments, self.spec.parameters)
-        return replace(call, arguments=arguments, raw=None)
-
     @abstractmethod
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
         """Call the tool. If it is async, the result is still to be awaited."""
@@ -109,21 +96,6 @@ class ManagedTool(ABC):
     @cached_property
     def has_secrets(self) -> bool:
         return has_secret_fields(self.spec.parameters)
-
-
-def mask(call: ToolCall, tools: Mapping[str, ManagedTool], redactor: Redactor) -> ToolCall:
-    """The call as listeners, logs and approvers may see it."""
-    if tool := tools.get(call.name):
-        return tool.masked(call, tool.redactor_for(call, redactor))
-    if any(tool.has_secrets for tool in tools.values()):  # it may have been meant for that one
-        call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)
-    return masked_call(call, redactor)
-
-
-def masked_call(call: ToolCall, redactor: Redactor) -> ToolCall:
-    name, raw = redactor.text(call.name), call.raw and redactor.text(call.raw)
-    arguments = redactor.data(call.arguments)
-    return ToolCall(name, arguments, call.id, call.provider_id, raw, call.error)
 
 
 class FunctionTool(ManagedTool):

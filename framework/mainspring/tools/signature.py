@@ -65,19 +65,20 @@ class Signature:
                 "If it is a bean, declare it as Inject[...]",
             ) from None
 
-    def _field(self, parameter: inspect.Parameter) -> tuple[Any, Any]:
+    def _field(self, parameter: inspect.Parameter) -> Any:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise self._error(parameter, "takes any number of values. Use a list or a dict")
         if parameter.annotation is parameter.empty:
             raise self._error(parameter, "has no type. Annotate it")
         if without_none(parameter.annotation) is Principal:
             raise self._error(parameter, "would let the model say who asks. Take a ToolContext")
-        default = ... if parameter.default is parameter.empty else parameter.default
-        note = self._notes.get(parameter.name)
+        hint, default = parameter.annotation, parameter.default
+        notes = [mark for mark in getattr(hint, "__metadata__", ()) if isinstance(mark, str)]
+        note = notes[0] if notes else self._notes.get(parameter.name)
         marks = [Field(description=note)] if note else []
-        if isinstance(default, FieldInfo):
-            marks, default = [*marks, default], ...
-        return Annotated[parameter.annotation, *marks, Field(alias=parameter.name)], default
+        if default is not parameter.empty:
+            marks.append(default if isinstance(default, FieldInfo) else Field(default))
+        return Annotated[hint, *marks, Field(alias=parameter.name)]
 
     def _error(self, parameter: inspect.Parameter, problem: str) -> ConfigurationError:
         return ConfigurationError(f"{self._label}: the parameter '{parameter.name}' {problem}.")

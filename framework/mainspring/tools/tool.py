@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
+from mainspring.core.errors import ConfigurationError
 from mainspring.core.events import Event
 from mainspring.core.injection import matched_by
 from mainspring.core.messages import Image, Outcome, ToolCall
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 ApprovalRule = Callable[[dict[str, Any]], object]
 
 
+@runtime_checkable
 class Tool(Protocol):
     """May also have any of the attributes of `ToolOptions`, and two methods.
 
@@ -25,12 +27,9 @@ class Tool(Protocol):
     a call starts. Either can raise `ToolError`, and then the tool does not run.
     """
 
-    @property
-    def name(self) -> str: ...
-    @property
-    def description(self) -> str: ...
-    @property
-    def parameters(self) -> Schema: ...
+    name: str
+    description: str
+    parameters: Schema
 
     def execute(self, arguments: dict[str, Any], context: "ToolContext") -> Any:
         """Sync or async."""
@@ -47,6 +46,14 @@ class ToolOptions:
     roles: Collection[str] | None = None
     timeout: float | None = None
     retries: int | None = None
+
+    def __post_init__(self) -> None:
+        if not (
+            isinstance(self.timeout, int | float | None) and isinstance(self.retries, int | None)
+        ):
+            raise ConfigurationError(
+                "A tool's `timeout` is a number of seconds, and `retries` a count."
+            )
 
     @classmethod
     def of(cls, source: object) -> "ToolOptions":

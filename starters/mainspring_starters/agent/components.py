@@ -26,7 +26,7 @@ KINDS = ("tools", "listeners", "advisors")
 
 
 class Entry(Settings):
-    use: str
+    use: Any  # a reference or, in `config=`, the object itself
     enabled: bool | None = None
 
 
@@ -95,7 +95,9 @@ def _merged(starter: Starter, kind: str) -> list[Component]:
     for _, targets in starter.declared(kind):
         merged.update({(_identity(target), None): Component(kind, target) for target in targets})
     for where, entry in _entries(starter.config, kind):
-        target, method = _target(entry.use, where)
+        target, method = (
+            _target(entry.use, where) if isinstance(entry.use, str) else (entry.use, None)
+        )
         key = _identity(target), method
         earlier = merged.get(key, Component(kind, target, method=method))
         options = earlier.options.overridden_by(ToolOptions.of(entry))
@@ -125,7 +127,7 @@ def _entries(config: Config, kind: str) -> Iterator[tuple[str, Entry]]:
         if not isinstance(entries, list):
             raise ConfigurationError(f"{layer.origin}: {kind}: give a list of package.module:name.")
         for index, entry in enumerate(entries):
-            values = {"use": entry} if isinstance(entry, str) else entry
+            values = entry if isinstance(entry, dict) else {"use": entry}
             model = ToolEntry if kind == "tools" else Entry
             alone = Config([replace(layer, values={kind: []})], variables={})  # to name this layer
             yield f"{layer.origin}: {kind}", bind(alone, (kind, index), model, values)
