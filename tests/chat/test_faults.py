@@ -19,17 +19,13 @@ from mainspring import (
     StepLimitError,
 )
 from tests.support.apps import Spy, application, outcomes
-from tests.support.server import RESET, Call, Events, Http, Say, chunk, wire_call
+from tests.support.server import RESET, Call, Events, Http, Say, chunk, either, wire_call
 
 KEY = "sk-very-secret-1234"
 
 
 def error(status, message="", headers=None, **fields):
     return Http(status, {"error": {"message": message, **fields}}, headers or {})
-
-
-def either(plain, streamed):
-    return lambda request, body: (streamed if body.get("stream") else plain)(request, body)
 
 
 def json_pieces(*pieces):
@@ -145,6 +141,11 @@ async def test_a_lasting_fault_ends_in_an_error(server, shop, paid, run, fault, 
         (error(400, code="Arrearage"), BillingError, "credit"),
         (error(404, "No such model"), ModelError, "base_url and model"),
         (Http(400, {"code": 20015, "message": "Bad field"}), ModelError, "Bad field"),
+        (
+            error(404, "No endpoints found that support the provided 'tool_choice'"),
+            ModelError,
+            "choice",
+        ),
         (error(400, "x does not support thinking"), ModelError, "thinking"),
         (error(400, "Thinking mode does not support this tool_choice"), ModelError, "tool_choice"),
         (error(500, "Down", {"x-should-retry": "false"}), ModelError, "Down"),

@@ -7,6 +7,8 @@ from tests.support.apps import Spy, application
 from tests.support.server import Call, Http, Say
 
 OVERFLOWS = [
+    Http(400, {"error": {"message": "Your input exceeds the context window of this model"}}),
+    Http(400, {"error": {"message": "the request exceeds the available context size"}}),
     Http(400, {"error": {"code": "context_length_exceeded"}}),
     Http(400, {"message": "This model's maximum context length is 4096 tokens"}),
     Http(400, {"error": {"type": "exceed_context_size_error"}}),

@@ -1,12 +1,12 @@
 """What servers send that is right in their own way, and what they need back."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from mainspring import RunFinished
+from mainspring import ChatRequest, Message, RunFinished, ToolSpec
 from mainspring.chat.presets import PRESETS
-from mainspring_starters import OpenAIStarter
 from tests.support.apps import Spy, application
 from tests.support.server import Call, Events, Http, ModelServer, Say, chunk, wire_call
 
@@ -187,80 +187,6 @@ async def test_a_model_that_only_streams_is_asked_that_way(server):
         assert (await app.agent.run("Go")).text == "Hi."
 
 
-def responses(*items):
-    async def step(request, body):
-        usage = {"input_tokens": 3, "output_tokens": 4}
-        whole = {"status": "completed", "output": list(items), "usage": usage}
-        if not body["stream"]:
-            return await Http(200, whole)(request, body)
-        events = []
-        for item in items:
-            for part in item.get("content", ()):
-                events.append({"type": "response.output_text.delta", "delta": part["text"]})
-            events.append({"type": "response.output_item.done", "item": item})
-        return await Events(*events, {"type": "response.completed", "response": whole})(
-            request, body
-        )
-
-    return step
-
-
-THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "e"}
-FUNCTION_CALL = {"type": "function_call", "call_id": "a", "name": "f", "arguments": ONE}
-ANSWER = {"type": "message", "content": [{"type": "output_text", "text": "Done."}]}
-CONFLICT = Http(
-    400, {"error": {"message": "Function tools with reasoning_effort are not supported"}}
-)
-
-
-async def test_a_model_that_needs_the_responses_api_gets_it(server, run):
-    server.script(responses(THOUGHT, FUNCTION_CALL), responses(ANSWER))
-    params = {"max_tokens": 9, "reasoning_effort": "low"}
-    provider = {"base_url": server.url, "api_key": "k", "model": "gpt-6.1-sol", "params": params}
-    async with OpenAIStarter(config={"providers": {"openai": provider}}) as app:
-        result = await run(app.agent, "Go", tools=[Spy("f", [], x="integer")])
-    assert (result.text, result.usage.total_tokens) == ("Done.", 14)
-    assert server.paths == ["/v1/responses"] * 2
-    body = server.requests[1]
-    assert (body["max_output_tokens"], body["reasoning"], body["store"]) == (
-        9,
-        {"effort": "low"},
-        False,
-    )
-    assert body["input"] == [
-        {"role": "user", "content": "Go"},
-        THOUGHT,
-        FUNCTION_CALL,
-        {"type": "function_call_output", "call_id": "a", "output": "ok"},
-    ]
-
-
-async def test_commentary_is_no_part_of_a_final_answer(server, run):
-    remark = {"type": "message", "content": [{"type": "output_text", "text": "Let me see."}]}
-    moved = Http(404, {"error": {"message": "This model is only supported in v1/responses"}})
-    server.script(
-        moved, responses(remark | {"phase": "commentary"}, ANSWER | {"phase": "final_answer"})
-    )
-    async with application()(config=server.config()) as app:
-        assert (await run(app.agent)).text == "Done."
-
-
-async def test_tools_and_reasoning_in_conflict_turn_reasoning_off_once(server, run):
-    server.script(CONFLICT, Call("f"), "Done.")
-    async with application(Spy("f", []))(config=server.config()) as app:
-        await run(app.agent)
-    assert [body.get("reasoning_effort") for body in server.requests] == [None, "none", "none"]
-    assert all("tools" in body for body in server.requests)
-
-
-async def test_a_model_that_cannot_turn_reasoning_off_moves_to_responses(server, run):
-    refusal = Http(400, {"error": {"message": "'reasoning_effort' does not support 'none'"}})
-    server.script(CONFLICT, refusal, responses(ANSWER))
-    async with application(Spy("f", []))(config=server.config()) as app:
-        assert (await run(app.agent)).text == "Done."
-    assert "reasoning" not in server.requests[2]
-
-
 @pytest.fixture
 def backup():
     with ModelServer() as running:
@@ -287,3 +213,63 @@ async def test_a_run_falls_back_from_native_to_prompted_and_skips_the_provider_t
     asked, observed = (message["content"] for message in backup.requests[0]["messages"][-2:])
     assert json.loads(asked) == {"action": "f", "action_input": {"x": 1}}
     assert observed.startswith("Observation: ok")
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}])
+async def test_a_signature_can_come_in_a_delta_of_its_own(server, index):
+    entries = [
+        piece("f", ONE, id="a", **index),
+        SIGNATURE | index,
+        piece("f", '{"x":2}', id="b", **index),
+    ]
+    server.script(Events(*(chunk({"tool_calls": [e]}) for e in entries), "[DONE]"), "Done.")
+    async with application(Spy("f", [], x="integer"))(config=server.config()) as app:
+        _ = [e async for e in app.agent.stream("Go")]
+    calls = server.requests[1]["messages"][1]["tool_calls"]
+    assert ["extra_content" in call for call in calls] == [True, False]
+
+
+async def test_reasoning_details_in_pieces_go_back_whole(server):
+    parts = [{"text": "a"}, {"text": "b"}, {"signature": "s"}]
+    events = [
+        chunk({"reasoning_details": [{"type": "reasoning.text", "index": 0, **p}]}) for p in parts
+    ]
+    server.script(Events(*events, chunk({"tool_calls": [wire_call("f")]}), "[DONE]"), "Done.")
+    async with application(Spy("f", []))(config=server.config()) as app:
+        _ = [e async for e in app.agent.stream("Go")]
+    assert server.requests[1]["messages"][1]["reasoning_details"] == [
+        {"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}
+    ]
+
+
+async def test_reasoning_is_not_replayed_to_a_provider_that_rejects_it(server, run):
+    server.script(Say(calls=[wire_call("f")], fields={"reasoning_content": "r"}), "Done.")
+    async with application(Spy("f", []))(config=server.config(replay_reasoning=False)) as app:
+        await run(app.agent)
+    assert "reasoning_content" not in server.requests[1]["messages"][1]
+
+
+async def test_thinking_tokens_outside_the_completion_count(server):
+    usage = {"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": 623}
+    server.script(Http(200, {"choices": [{"message": {"content": "Hi"}}], "usage": usage}))
+    async with application()(config=server.config()) as app:
+        assert (await app.agent.run("Go")).usage.total_tokens == 623
+
+
+async def test_deepseek_stops_thinking_only_for_a_required_call(server):
+    server.script(Call("f"), Call("f"))
+    request = ChatRequest([Message("user", "Go")], (ToolSpec("f", "", {"type": "object"}),))
+    async with application()(config=server.config(preset="deepseek", api_key="k")) as app:
+        await app.agent.client.call(request)
+        await app.agent.client.call(replace(request, tool_choice="required"))
+    assert [body.get("thinking") for body in server.requests] == [None, {"type": "disabled"}]
+
+
+async def test_ollama_gets_schemas_without_references(server):
+    spy = Spy("f", [], box={"$ref": "#/$defs/Box"}, anything=True)
+    spy.parameters["$defs"] = {"Box": {"type": "integer"}}
+    server.script("Hi.")
+    async with application(spy)(config=server.config(preset="ollama")) as app:
+        await app.agent.run("Go")
+    sent = server.requests[0]["tools"][0]["function"]["parameters"]
+    assert sent["properties"] == {"box": {"type": "integer"}, "anything": {}}

@@ -106,6 +106,10 @@ class Http:
         return web.Response(status=self.status, text=text, headers=self.headers)
 
 
+def either(plain, streamed):
+    return lambda request, body: (streamed if body.get("stream") else plain)(request, body)
+
+
 class ModelServer:
     """Steps are used in order; after them `respond(body)`, if set, gives each step."""
 

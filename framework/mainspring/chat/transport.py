@@ -4,6 +4,7 @@ import json
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -40,6 +41,20 @@ class _Sdk(openai.AsyncOpenAI):
         return self.own_headers
 
 
+class _Http(openai.DefaultAioHttpClient):  # type: ignore[misc,unused-ignore]
+    """Has no base URL, headers or cookies of its own to merge into each request."""
+
+    def build_request(self, method: str, url: Any, **request: Any) -> httpx2.Request:
+        extensions = {"timeout": request["timeout"].as_dict()}
+        headers, content = request["headers"], request["content"]
+        return httpx2.Request(
+            method, _url(url), headers=headers, content=content, extensions=extensions
+        )
+
+
+_url = lru_cache(maxsize=64)(httpx2.URL)
+
+
 class Transport:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
@@ -48,8 +63,7 @@ class Transport:
         key = provider.api_key.get_secret_value() if provider.api_key else "none"
         # Loading certificates takes 30 ms, which plain HTTP need not pay.
         verify = root.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        http = openai.DefaultAioHttpClient(verify=verify, follow_redirects=False)
-        http.headers.clear()  # aiohttp has its own defaults, and the SDK is slow with headers
+        http = _Http(verify=verify, follow_redirects=False)
         self._sdk = _Sdk(api_key=key, base_url=root, http_client=http)
         self._sdk.own_headers = {
             "Content-Type": "application/json",

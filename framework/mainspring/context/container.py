@@ -44,6 +44,7 @@ class Container:
         self._stack = stack
         self._built: dict[Definition, providers.Provider[Any]] = {}
         self._registered: set[Definition] = set()
+        self._by_type: dict[Any, providers.Provider[Any]] = {}
         self._opened: set[int] = set()
         self._requests: dict[tuple[Any, ...], Definition] = {}
 
@@ -60,6 +61,11 @@ class Container:
 
     def get(self, kind: Any) -> Any:
         """The singleton of a type, as a bean that asked for it would get it."""
+        if kind not in self._by_type:
+            self._by_type[kind] = self._provider_of(kind)
+        return self._by_type[kind]()
+
+    def _provider_of(self, kind: Any) -> providers.Provider[Any]:
         link = self._graph.links[self._request("app.get", {"bean": kind})]["bean"]
         if isinstance(link, Definition) and link not in self._built and section_of(kind):
             self._built[link] = providers.Singleton(link.factory)
@@ -67,7 +73,7 @@ class Container:
             raise ConfigurationError(
                 f"No singleton has the type {type_name(kind)}. Declare a @bean that returns it."
             )
-        return self._provider(link)()
+        return self._provider(link)
 
     async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope:
         steps: dict[Definition, dict[str, Link]] = {}
