@@ -22,7 +22,7 @@ class OrderTools:
 
     @tool(read_only=True)
     def find_order(self, order_id: str, db: Inject[Connection], context: ToolContext) -> str:
-        """Look up an order's status, items and total by its id."""
+        """Get an order's status, its items and how much was paid for it."""
         order = self._own_order(order_id, db, context)
         refunded = f" Refunded so far: {dollars(order['refunded'])}." if order["refunded"] else ""
         return (
@@ -34,7 +34,7 @@ class OrderTools:
     def refund(
         self, order_id: str, amount: Dollars, db: Inject[Connection], context: ToolContext
     ) -> str:
-        """Refund an amount in dollars on an order."""
+        """Send money back. Only for a customer who asks for a refund."""
         db.execute("BEGIN IMMEDIATE")  # no other refund can come between the check and the update
         order, cents = self._own_order(order_id, db, context), int(amount * 100)
         _check_refund(order, cents)

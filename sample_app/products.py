@@ -11,7 +11,7 @@ from sample_app.database import dollars
 
 @tool(read_only=True)
 def search_products(name: Annotated[str, Field(max_length=200)], db: Inject[Connection]) -> str:
-    """Look up a product's price and stock by its name."""
+    """Get a product's price and how many are left in stock."""
     products = db.execute("SELECT * FROM products").fetchall()
     words = [word.removesuffix("s") for word in name.casefold().split() if len(word) > 1]
     scores = [sum(word in _names(product) for word in words) for product in products]
