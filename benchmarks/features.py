@@ -15,7 +15,6 @@ from pathlib import Path
 from benchmarks.peers.serving import mock_server
 from benchmarks.peers.workloads import Workload, make_tool
 from mainspring import ChatClient, ChatMemory, Message, RunInfo, Starter, bean
-from mainspring.prompted.formats import STANDARD_FORMATS
 from mainspring.prompted.scanner import Formats, Scanner
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters import AgentStarter
@@ -113,7 +112,7 @@ async def prompted_chunks(url, size):
 @case("Scanning a `Final Answer` in 16-character pieces, characters", 500_000, 5_000_000)
 async def scanning(url, size):
     text = '{"action": "Final Answer", "action_input": "' + "Some words here.\\n" * (size // 18)
-    formats = Formats(STANDARD_FORMATS)
+    formats = Formats()
 
     async def scan():
         scanner = Scanner(formats, {})

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from mainspring import ModelError, TextDelta, TextReset, ToolAnnounced
 from mainspring.prompted.dialects import CODING
-from mainspring.prompted.formats import STANDARD_FORMATS
 from mainspring.prompted.scanner import Formats, Scanner
 from tests.prompted.cases import CASES, CODING_CASES, RETRY, SAME, tools
 from tests.support.apps import application, outcomes
@@ -29,7 +28,7 @@ async def test_a_reply_is_read_rightly(server, run, dialect, text, expected):
         )
 
 
-FORMATS = Formats([*CODING.prose_formats, *CODING.formats, *STANDARD_FORMATS])
+FORMATS = Formats([*CODING.prose_formats, *CODING.formats])
 SCHEMAS = {tool.name: tool.parameters for tool in tools([])}
 
 

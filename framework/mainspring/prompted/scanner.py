@@ -1,7 +1,7 @@
 """The one scanner, for every format: text goes in, and answer, reasoning and calls come out."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from mainspring.core.messages import ToolCall
 from mainspring.core.schema import Schema
 from mainspring.core.text import MAX_REPLY_CHARS
 from mainspring.prompted.cursor import Pattern, Reading
+from mainspring.prompted.formats import STANDARD_FORMATS, STANDARD_START
 from mainspring.prompted.formats.think import await_late_end
 from mainspring.prompted.loose_json import BadJson
 from mainspring.prompted.scan import Malformed, NotACall, Scan
@@ -18,11 +19,13 @@ from mainspring.prompted.text_format import TextFormat
 
 
 class Formats:
-    """Where two formats open at the same place, the earlier one reads."""
+    """These and then the standard ones. Where two open at the same place, the earlier reads."""
 
-    def __init__(self, formats: Iterable[TextFormat]) -> None:
-        self._formats = list(formats)
-        self.openings = Pattern("|".join(each.opening.source for each in self._formats))
+    def __init__(self, added: Sequence[TextFormat] = ()) -> None:
+        self._formats = [*added, *STANDARD_FORMATS]
+        standard = "|".join(each.opening.source for each in STANDARD_FORMATS)
+        sources = [*(each.opening.source for each in added), f"{STANDARD_START}(?:{standard})"]
+        self.openings = Pattern("|".join(sources))
 
     def at(self, scan: Scan) -> tuple[TextFormat, re.Match[str]]:
         matches = (

@@ -12,7 +12,6 @@ from mainspring.core.messages import Message
 from mainspring.core.provider import Provider
 from mainspring.core.schema import Schema
 from mainspring.prompted.dialects.dialect import Dialect
-from mainspring.prompted.formats import STANDARD_FORMATS
 from mainspring.prompted.prompting import Prompter
 from mainspring.prompted.scanner import Formats, Scanned, Scanner
 from mainspring.prompted.text_format import TextFormat
@@ -35,7 +34,7 @@ class ToolCallSimulator(ChatClient):
         self._inner, self._provider = inner, provider
         self._prompted = provider.tool_calling == "prompted"
         self._prompter = Prompter(dialect, provider)
-        always = [*formats, *dialect.formats, *STANDARD_FORMATS]
+        always = [*formats, *dialect.formats]
         self._formats = {False: Formats(always), True: Formats([*dialect.prose_formats, *always])}
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:

@@ -26,3 +26,6 @@ _MODULES = (
 )
 
 STANDARD_FORMATS = [text_format for module in _MODULES for text_format in module.FORMATS]
+
+# Every one of them opens at such a place. Testing this first makes prose several times quicker.
+STANDARD_START = r"(?=^|[<\[{`⎿AFTa])"
