@@ -139,6 +139,8 @@ class OpenAIChatClient(ChatClient):
                 for delta in deltas:
                     await on_delta(delta)
             clock.note(reply)
+            if chunk and not reply.finish_reason:
+                await clock.pace(len(chunk))
         if decoder.other_lines and not (reply.ended or reply.finish_reason or reply.text):
             self._read_whole(b"\n".join(decoder.other_lines), reply)
 

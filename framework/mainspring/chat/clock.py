@@ -1,4 +1,4 @@
-"""How long a reply may take."""
+"""How long a reply may take, and how often it is read."""
 
 import asyncio
 
@@ -8,6 +8,8 @@ from mainspring.core.provider import Provider
 
 # After `[DONE]`, reading to the end keeps the connection usable; a server may never end it.
 _DRAIN_SECONDS = 0.5
+_GATHER_SECONDS = 0.002
+_SMALL_READ = 8192
 
 
 class ReplyClock:
@@ -19,6 +21,7 @@ class ReplyClock:
         self._noted = self._now()
         self._end = self._noted + provider.timeout
         self._progress = 0
+        self._read_at = 0.0
         idle_end = self._noted + provider.idle_timeout if stream else self._end
         self.timeout = asyncio.timeout_at(min(self._end, idle_end))
 
@@ -30,6 +33,12 @@ class ReplyClock:
         elif now - self._noted > idle / 100 and (progress := reply.progress()) != self._progress:
             self._progress, self._noted = progress, now
             self.timeout.reschedule(min(self._end, now + idle))
+
+    async def pace(self, size: int) -> None:
+        """Small reads in quick succession cost more than their text, so let a few gather."""
+        if size < _SMALL_READ and self._now() - self._read_at < _GATHER_SECONDS:
+            await asyncio.sleep(_GATHER_SECONDS)
+        self._read_at = self._now()
 
     def error(self) -> ModelUnavailableError:
         setting = "timeout" if self.timeout.when() == self._end else "idle_timeout"
