@@ -16,7 +16,7 @@ from workloads import WORKLOADS
 
 HERE = Path(__file__).parent
 WORK = HERE.parent / ".work"
-COLD_STARTS = 5
+PASSES, COLD_PASSES = 5, 11
 
 PEERS = {
     "agno": ["agno", "openai"],
@@ -38,13 +38,19 @@ def interpreter(contender):
     return python
 
 
-def measure(contender, workload, url):
-    command = [interpreter(contender), HERE / "workloads.py", contender, workload, url]
-    outputs = [
-        json.loads(subprocess.check_output(command, cwd=WORK).splitlines()[-1])
-        for _ in range(COLD_STARTS if workload == "cold" else 1)
-    ]
-    return {key: statistics.median(output[key] for output in outputs) for key in outputs[0]}
+def measure(contenders, workload, url):
+    """The contenders take turns, so that the machine's slow spells fall on all of them."""
+
+    def once(contender):
+        command = [interpreter(contender), HERE / "workloads.py", contender, workload, url]
+        return json.loads(subprocess.check_output(command, cwd=WORK).splitlines()[-1])
+
+    count = COLD_PASSES if workload == "cold" else PASSES
+    passes = [{contender: once(contender) for contender in contenders} for _ in range(count)]
+    return {
+        contender: {key: statistics.median(p[contender][key] for p in passes) for key in figures}
+        for contender, figures in passes[0].items()
+    }
 
 
 def report(results, peers):
@@ -71,7 +77,7 @@ def main():
     for contender in contenders:
         interpreter(contender)
     with mock_server(interpreter("mainspring")) as url:
-        results = {name: {c: measure(c, name, url) for c in contenders} for name in WORKLOADS}
+        results = {name: measure(contenders, name, url) for name in WORKLOADS}
     report(results, options.peers)
     if options.chart:
         options.chart.write_text(draw(results))

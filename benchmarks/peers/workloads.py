@@ -9,7 +9,7 @@ import sys
 import time
 from typing import NamedTuple
 
-ROUNDS = 5
+ROUNDS = 3
 SYSTEM = "You answer questions about orders."
 
 
@@ -30,9 +30,9 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "short": Workload(steps=1, tools=5, repeats=60),
-    "long": Workload(steps=30, tools=50, repeats=3),
-    "stream": Workload(steps=0, tools=5, chunks=2000, repeats=3),
+    "short": Workload(steps=1, tools=5, repeats=40),
+    "long": Workload(steps=30, tools=50, repeats=2),
+    "stream": Workload(steps=0, tools=5, chunks=2000, repeats=2),
     "crowd": Workload(steps=1, tools=5, together=200),
     "cold": Workload(steps=1, tools=5),
 }
