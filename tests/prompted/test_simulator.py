@@ -130,3 +130,11 @@ async def test_a_user_adds_a_format_and_replaces_the_prompt(server, run):
         await run(app.agent, tools=tools(ran := []))
     assert ran == [A]
     assert "Write @NAME {json}.\n" in contents(server.requests[0])[0]
+
+
+async def test_a_server_gets_no_grammar_that_only_the_local_model_understands(server):
+    server.script("Hi.")
+    config = server.config(preset="ollama", tool_calling="prompted", dialect="smollm")
+    async with application(*tools([]))(config=config) as app:
+        await app.agent.run("Go")
+    assert "response_format" not in server.requests[0]

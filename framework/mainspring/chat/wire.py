@@ -8,7 +8,7 @@ from typing import Any
 from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.messages import Message
 from mainspring.core.provider import Provider
-from mainspring.core.schema import Schema, inline_references, rewritten
+from mainspring.core.schema import TAGGED_CALLS, Schema, inline_references, rewritten
 
 _MAX_GRAMMAR_ITEMS = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")
@@ -31,9 +31,10 @@ def function_of(tool: ToolSpec, provider: Provider) -> dict[str, Any]:
 
 def grammar_for(request: ChatRequest, provider: Provider) -> Schema | None:
     """None beside tools, where a grammar for the answer would leave no way to call one."""
-    if request.output_schema and provider.constrained_decoding and not request.tools:
-        return rewritten(request.output_schema, _compilable)
-    return None
+    schema = request.output_schema
+    if not (schema and provider.constrained_decoding) or request.tools:
+        return None
+    return None if TAGGED_CALLS in schema else rewritten(schema, _compilable)
 
 
 def _compilable(schema: Schema) -> Schema:

@@ -6,6 +6,11 @@ from typing import Any
 
 Schema = dict[str, Any]
 
+# A keyword of ours, for what JSON Schema cannot say: the reply is `calls` between `open` and
+# `close`, or else an `answer`. A null `calls` allows none, and a null `answer` is plain text.
+# Only the in-process model understands it.
+TAGGED_CALLS = "x-tagged-calls"
+
 MAX_INLINED = 1000
 MAX_INLINED_DEPTH = 32
 

@@ -1,8 +1,7 @@
 """A request's JSON Schema, as a grammar for the engine."""
 
-from mainspring.core.schema import Schema
+from mainspring.core.schema import TAGGED_CALLS, Schema
 from mainspring.core.text import to_json
-from mainspring.prompted.dialects.grammar import TAGGED_CALLS
 
 # JSON on one line, spaced as models have mostly read it. Free whitespace costs tokens, and a small
 # model can loop in it. `lenient` skips keywords that the grammar cannot enforce.

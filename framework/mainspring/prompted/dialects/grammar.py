@@ -9,11 +9,6 @@ from mainspring.core.schema import Schema, inline_references
 FINAL_ANSWER = "Final Answer"
 MAX_CALLS = 16  # in one reply: a small model can repeat a call until it runs out of tokens
 
-# A keyword of ours, for what JSON Schema cannot say: the reply is `calls` between `open` and
-# `close`, or else an `answer`. A null `calls` allows none, and a null `answer` is plain text.
-# A server ignores the keyword, and keeps to the schema around it.
-TAGGED_CALLS = "x-tagged-calls"
-
 ACTION_KEYS = ("action", "action_input")
 
 

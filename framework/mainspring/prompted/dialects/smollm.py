@@ -11,9 +11,9 @@ from itertools import takewhile
 
 from mainspring.core.chat import ChatRequest, ToolSpec
 from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema
+from mainspring.core.schema import TAGGED_CALLS, Schema
 from mainspring.prompted.dialects.dialect import Dialect, describe
-from mainspring.prompted.dialects.grammar import TAGGED_CALLS, list_of, one_call, or_answer
+from mainspring.prompted.dialects.grammar import list_of, one_call
 from mainspring.prompted.dialects.wording import chinese, english
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
@@ -70,7 +70,7 @@ def _grammar(request: ChatRequest) -> Schema:
     tools = _still_callable(request)
     calls = list_of(one_call(tools, _KEYS)) if tools else None
     tagged = {"open": _OPEN, "calls": calls, "close": _CLOSE, "answer": request.output_schema}
-    return or_answer(request, *filter(None, [calls])) | {TAGGED_CALLS: tagged}
+    return {TAGGED_CALLS: tagged}
 
 
 def _still_callable(request: ChatRequest) -> Sequence[ToolSpec]:
