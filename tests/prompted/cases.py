@@ -166,6 +166,8 @@ CASES = [
     ("[teleport(to='x')]", RETRY),
     ("[len(x) for x in rows]", SAME),
     ("See [clock()](docs/clock.md) or try [stock(sku=s) for s in skus].", SAME),
+    ("[\x1e\x1eclock()]", [CLOCK]),
+    ("[x²(a=1)]", RETRY),
     # mistral, glm, kimi, harmony
     (f"[TOOL_CALLS]stock[CALL_ID]a1b2c3d4e[ARGS]{ARGS}[TOOL_CALLS]clock[ARGS]{{}}</s>", [A, CLOCK]),
     ('[TOOL_CALLS] [{"name": "clock", "arguments": {}, "id": "x"}]</s>', [CLOCK]),

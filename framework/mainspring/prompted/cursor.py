@@ -34,7 +34,21 @@ class Pattern:
         """Can match only partially: where some way through the pattern runs out of text."""
         import regex  # only streams need it
 
-        return regex.compile(f"(?:{self.source})(*FAIL)", regex.MULTILINE)
+        return regex.compile(f"(?:{_as_re_means_it(self.source)})(*FAIL)", regex.MULTILINE)
+
+
+_CLASSES = {r"\s": r"\s\x1c-\x1f", r"\w": r"\p{L}\p{N}_"}
+
+
+def _as_re_means_it(source: str) -> str:
+    """The two engines disagree on a few characters' being spaces or letters."""
+
+    def respell(token: re.Match[str]) -> str:
+        if token[0] in _CLASSES:
+            return f"[{_CLASSES[token[0]]}]"
+        return re.sub(r"\\.", lambda escape: _CLASSES.get(escape[0], escape[0]), token[0])
+
+    return re.sub(r"\\.|\[(?:\\.|[^\]])*\]", respell, source)
 
 
 _NOT_SPACE = Pattern(r"\S")
