@@ -83,6 +83,7 @@ PASSING = {
     "deep arguments": Say(calls=[wire_call("pay", "[" * 5000)], pieces=1000),
     "mistyped arguments": Call("pay", n="two"),
     "unknown tool": Call("multi_tool_use.parallel"),
+    "overlong name": Call("x" * 65),
     "nameless call": Say(calls=[wire_call("", {"n": 2})]),
 }
 
@@ -111,6 +112,7 @@ async def test_a_passing_fault_after_a_tool_gives_the_right_answer_and_no_second
         for call in message.get("tool_calls", ()):
             assert call["function"]["arguments"].startswith("{")
             assert call["function"]["name"].isidentifier()
+            assert len(call["function"]["name"]) <= 64
 
 
 @pytest.mark.parametrize(

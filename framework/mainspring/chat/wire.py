@@ -91,4 +91,4 @@ def sendable(messages: Sequence[Message], provider: Provider) -> Iterator[Messag
 
 def sendable_name(name: str) -> str:
     """A call that never had a usable name is still part of history."""
-    return name if name.isidentifier() and name.isascii() else _UNUSABLE.sub("_", name)[:64] or "_"
+    return _UNUSABLE.sub("_", name)[:64] or "_"
