@@ -9,6 +9,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ PAUSE = 0.05
 class Unavailable(Exception):
     """Nothing was sent. The text says why, for the operator."""
 
+    def __init__(self, problem: str, status: int | None = None) -> None:
+        super().__init__(problem)
+        self.status = status  # of the HTTP request that failed, which the model may be told
+
 
 class Connection:
     def __init__(
@@ -51,6 +56,7 @@ class Connection:
         self._client: Client | None = None
         self._problem = "it is not connected"
         self._remarks: deque[str] = deque(maxlen=3)
+        self._failing_status: int | None = None  # of the latest POST
         self._calls = 0
         self._settled = asyncio.Event()  # clear while connecting, or doubting the connection
         self._wanted = asyncio.Event()  # cuts the wait before the next attempt short
@@ -77,7 +83,7 @@ class Connection:
         if self._task:
             await self._settled.wait()
         if self._client is None:
-            raise Unavailable(self._problem)
+            raise Unavailable(self._problem, self._failing_status)
         return self._client
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -113,6 +119,7 @@ class Connection:
     async def _attempt(self) -> None:
         """Connect, and return when the connection has failed or been lost."""
         self._remarks.clear()
+        self._failing_status = None
         self._has_answered = False
         cause = f"no answer within connect_timeout, {self._settings.connect_timeout:g} s"
         try:
@@ -133,7 +140,11 @@ class Connection:
     async def _hold(self, connecting: anyio.CancelScope) -> None:
         closed = asyncio.Event()
         transport = open_transport(
-            self._settings, folder=self._folder, on_remark=self._remark, on_close=closed.set
+            self._settings,
+            folder=self._folder,
+            on_remark=self._remark,
+            on_status=self._note_status,
+            on_close=closed.set,
         )
         # A result that misses its declared schema is still the result of a tool that ran.
         client = Client(
@@ -197,6 +208,11 @@ class Connection:
     async def _receive(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._stale.set()
+
+    def _note_status(self, status: int) -> None:
+        self._failing_status = status if status >= HTTPStatus.BAD_REQUEST else None
+        if self._failing_status:
+            self._remark(f"HTTP {status}")
 
     def _remark(self, line: str) -> None:
         if line := self._redactor.text(line)[:500]:

@@ -1,9 +1,11 @@
 """The SDK's two transports, with what they leave out: when they close, and why they failed."""
 
+import json
 import os
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,14 +21,37 @@ MAX_LINE_CHARS = 100_000
 
 Streams = tuple[Any, Any]
 Remark = Callable[[str], None]
+Statuses = list[int | None]
+
+# The SDK makes each request in its sender's context, which tells concurrent calls apart.
+_call_statuses: ContextVar[Statuses] = ContextVar("mcp_call_statuses")
+
+
+@contextmanager
+def recording_statuses() -> Iterator[Statuses]:
+    """The HTTP status of each `tools/call` that the block posts, or None while it has no answer.
+
+    The SDK's errors leave the status out.
+    """
+    statuses: Statuses = []
+    token = _call_statuses.set(statuses)
+    try:
+        yield statuses
+    finally:
+        _call_statuses.reset(token)
 
 
 @asynccontextmanager
 async def open_transport(
-    server: ServerSettings, *, folder: Path, on_remark: Remark, on_close: Callable[[], None]
+    server: ServerSettings,
+    *,
+    folder: Path,
+    on_remark: Remark,
+    on_status: Callable[[int], None],
+    on_close: Callable[[], None],
 ) -> AsyncIterator[Streams]:
-    """`on_remark` gets each line of a child's stderr, or each failing HTTP status."""
-    opened = _http(server, on_remark) if server.url else _stdio(server, folder, on_remark)
+    """`on_remark` gets each line of a child's stderr, and `on_status` the status of each POST."""
+    opened = _http(server, on_status) if server.url else _stdio(server, folder, on_remark)
     async with opened as (incoming, outgoing):
         yield _Watched(incoming, on_close), outgoing
 
@@ -43,14 +68,19 @@ async def _stdio(server: ServerSettings, folder: Path, on_line: Remark) -> Async
 
 
 @asynccontextmanager
-async def _http(server: ServerSettings, on_status: Remark) -> AsyncIterator[Streams]:
-    async def observe(response: httpx2.Response) -> None:
-        if response.is_error:
-            on_status(f"HTTP {response.status_code}")
+async def _http(server: ServerSettings, on_status: Callable[[int], None]) -> AsyncIterator[Streams]:
+    async def sending(request: httpx2.Request) -> None:
+        _statuses_for(request).append(None)
+
+    async def answered(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            on_status(response.status_code)
+        if statuses := _statuses_for(response.request):
+            statuses[-1] = response.status_code
 
     # Reading has no limit of its own, since every request is made under a time-out.
     timeout = httpx2.Timeout(server.connect_timeout, read=None)
-    hooks = {"response": [observe]}
+    hooks: dict[str, list[Callable[..., Any]]] = {"request": [sending], "response": [answered]}
     async with (
         httpx2.AsyncClient(headers=server.headers, timeout=timeout, event_hooks=hooks) as client,
         streamable_http_client(
@@ -61,6 +91,12 @@ async def _http(server: ServerSettings, on_status: Remark) -> AsyncIterator[Stre
         ) as streams,
     ):
         yield streams
+
+
+def _statuses_for(request: httpx2.Request) -> Statuses:
+    """Other requests of a call, such as a GET that resumes its reply, prove nothing about it."""
+    is_call = request.method == "POST" and json.loads(request.read()).get("method") == "tools/call"
+    return _call_statuses.get([]) if is_call else []
 
 
 @contextmanager
