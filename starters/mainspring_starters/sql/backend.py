@@ -21,6 +21,12 @@ class Backend(Protocol):
 
     def insert_if_absent(self, table: Table) -> Insert: ...
 
+    def rebuild(self) -> None:
+        """Write `files` anew from the rows that exist."""
+
+    def try_empty_log(self, patience: float) -> bool:
+        """Drop old versions of rows from `files`, unless kept waiting for `patience` seconds."""
+
     def try_lock(self, number: int) -> bool:
         """Take a lock that is freed if this process dies, unless another holder has it."""
 

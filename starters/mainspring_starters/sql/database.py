@@ -27,6 +27,7 @@ from mainspring_starters.sql.settings import SqlSettings
 T = TypeVar("T")
 
 FIRST_POLL, LONGEST_POLL = 0.005, 0.1
+FIRST_PATIENCE, LONGEST_PATIENCE = 0.05, 2.0
 
 
 class Database(FileKeeper):
@@ -74,6 +75,20 @@ class Database(FileKeeper):
         """`write` for work that changes nothing, and so need not wait for other writers."""
         return await self._run(lambda: self._transact(work, writing=False), self._connections)
 
+    async def erase_deleted(self) -> None:
+        """Clear every deleted row out of SQLite's files, or raise `StoreError`.
+
+        This rewrites the database, so call it once after many deletions.
+        """
+        try:
+            await self._empty_log()  # or each rebuild would add a copy to a log that is stuck
+            await self._run(self._backend.rebuild, self._writers, self._connections)
+            await self._empty_log()
+        except StoreError as error:
+            raise StoreError(
+                f"The rows are deleted, but their text may still be on disk. Delete again. {error}"
+            ) from None
+
     def insert_if_absent(self, table: Table) -> Insert:
         return self._backend.insert_if_absent(table)
 
@@ -98,6 +113,22 @@ class Database(FileKeeper):
             await asyncio.sleep(pause)
             pause = min(2 * pause, LONGEST_POLL)
         return True
+
+    async def _empty_log(self) -> None:
+        """An attempt holds writers up while it waits for readers, so it is short and repeated."""
+        clock = asyncio.get_running_loop().time
+        deadline, patience = clock() + self._timeout, FIRST_PATIENCE
+        while clock() < deadline:
+            patience = min(patience, LONGEST_PATIENCE, self._timeout / 4)
+            attempt = partial(self._backend.try_empty_log, patience)
+            if await self._run(attempt, self._writers, self._connections):
+                return
+            await asyncio.sleep(LONGEST_POLL)
+            patience *= 2
+        raise StoreError(
+            f"Another connection kept the database {self._backend.name} busy for sql.timeout, "
+            f"{self._timeout:g} s."
+        )
 
     def _transact(self, work: Callable[[Connection], T], *, writing: bool) -> T:
         with self._backend.transaction(writing=writing) as connection:

@@ -72,6 +72,7 @@ class SqlMemory(ChatMemory):
 
     async def delete(self, conversation_id: str) -> None:
         await self._database.write(lambda connection: delete_messages(connection, conversation_id))
+        await self._database.erase_deleted()
 
     def _ensure(self, connection: Connection, key: str, owner: str | None, title: str) -> None:
         row = {"id": key, "owner": owner, "title": title, "updated_at": time.time()}
@@ -84,6 +85,10 @@ def message_rows(messages: Sequence[Message], stored: int, **keys: str) -> list[
         {**keys, "position": position, "body": MESSAGE.encode(message)}
         for position, message in enumerate(messages[stored:], stored)
     ]
+
+
+def has_conversation(connection: Connection, conversation_id: str) -> bool:
+    return connection.execute(_GET, {"key": conversation_id}).first() is not None
 
 
 def delete_messages(connection: Connection, conversation_id: str) -> None:

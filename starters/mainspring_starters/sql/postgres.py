@@ -58,6 +58,12 @@ class Postgres(Backend):
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
+    def rebuild(self) -> None:
+        """The server's files are its own affair."""
+
+    def try_empty_log(self, patience: float) -> bool:
+        return True
+
     def try_lock(self, number: int) -> bool:
         with self._turn:
             if self._session:

@@ -32,6 +32,7 @@ class Retention:
     def __init__(self, database: Database, *, days: float) -> None:
         self._database = database
         self._seconds = days * DAY
+        self._must_erase = False  # outlasts a sweep that fails
 
     @asynccontextmanager
     async def in_background(self) -> AsyncIterator["Retention"]:
@@ -46,8 +47,11 @@ class Retention:
         cutoff = time.time() - self._seconds
         while await self._sweep_conversations(cutoff) == BATCH:
             pass
-        while await self._database.write(partial(_delete_lone_runs, cutoff)) == BATCH:
+        while await self._sweep_lone_runs(cutoff) == BATCH:
             pass
+        if self._must_erase:
+            await self._database.erase_deleted()
+            self._must_erase = False
 
     async def _repeat(self) -> None:
         while True:
@@ -65,6 +69,12 @@ class Retention:
                 async with self._database.lock(f"conversation {key}", 0):
                     await self._database.write(partial(_delete_if_expired, key, cutoff))
                     deleted += 1
+                    self._must_erase = True
+        return deleted
+
+    async def _sweep_lone_runs(self, cutoff: float) -> int:
+        if deleted := await self._database.write(partial(_delete_lone_runs, cutoff)):
+            self._must_erase = True
         return deleted
 
 

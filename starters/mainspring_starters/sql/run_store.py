@@ -13,7 +13,7 @@ from mainspring.core.log import Log
 from mainspring.core.runs import RunStatus
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.database import Database
-from mainspring_starters.sql.memory import MESSAGE, message_rows
+from mainspring_starters.sql.memory import MESSAGE, has_conversation, message_rows
 from mainspring_starters.sql.schema import jobs, run_messages, runs
 
 log = Log(__name__)
@@ -80,6 +80,9 @@ class SqlRunStore(RunStore):
     async def delete_conversation(self, conversation_id: str) -> None:
         in_it = runs.c.conversation_id == conversation_id
         await self._database.write(lambda connection: delete_runs(connection, in_it))
+        # If the messages are here too, deleting them comes next and erases both at once.
+        if not await self._database.read(lambda c: has_conversation(c, conversation_id)):
+            await self._database.erase_deleted()
 
 
 def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:

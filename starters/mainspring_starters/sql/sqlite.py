@@ -63,6 +63,20 @@ class Sqlite(Backend):
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
+    def rebuild(self) -> None:
+        """`secure_delete` misses the copies that rows leave behind when they move between pages."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+
+    def try_empty_log(self, patience: float) -> bool:
+        with self._engine.connect() as connection:
+            _wait_at_most(connection, patience)
+            try:
+                outcome = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            finally:
+                _wait_at_most(connection, self._timeout)
+        return not outcome.busy
+
     def try_lock(self, number: int) -> bool:
         return self._locks is not None and self._locks.try_lock(number, self)
 
@@ -86,6 +100,10 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _wait_at_most(connection: Connection, seconds: float) -> None:
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(seconds * 1000)}").close()
 
 
 def _is_busy(error: BaseException) -> bool:
