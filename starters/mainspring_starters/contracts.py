@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
+from io import BufferedIOBase
 from pathlib import Path
 
 
@@ -13,7 +14,15 @@ class FileKeeper:
 
     @property
     def files(self) -> Collection[Path]:
+        """The files in use. The tools never open them, nor backups named after them."""
         return ()
+
+    def recognises(self, content: BufferedIOBase) -> bool:
+        """Whether some other file holds this bean's data, as a renamed one or a copy does.
+
+        The caller opens it, having made sure that it is none of any keeper's `files`.
+        """
+        return False
 
 
 class Propagator:

@@ -5,10 +5,12 @@ committed or rolled back. No error holds a password or a statement's values.
 """
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -28,6 +30,14 @@ T = TypeVar("T")
 
 FIRST_POLL, LONGEST_POLL = 0.005, 0.1
 FIRST_PATIENCE, LONGEST_PATIENCE = 0.05, 2.0
+SEARCHED_BYTES = 1 << 20
+
+# A SQLite file, and the dumps of `sqlite3` and `pg_dump`.
+_COPY_START = re.compile(
+    rb"SQLite format 3\0|(?:PRAGMA foreign_keys=OFF;\s+)?BEGIN TRANSACTION;"
+    rb"|--\s+-- PostgreSQL database (?:cluster )?dump"
+)
+_OUR_TABLE = re.compile(rb'(?:CREATE TABLE|INSERT INTO|COPY) (?:\w+\.)?"?mainspring_')
 
 
 class Database(FileKeeper):
@@ -49,6 +59,12 @@ class Database(FileKeeper):
     @property
     def files(self) -> Collection[Path]:
         return self._backend.files
+
+    def recognises(self, content: BufferedIOBase) -> bool:
+        start = content.read(100)
+        if not _COPY_START.match(start):
+            return False
+        return _OUR_TABLE.search(start + content.read(SEARCHED_BYTES)) is not None
 
     async def __aenter__(self) -> Self:
         try:
