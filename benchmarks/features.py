@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks.peers.serving import mock_server
 from benchmarks.peers.workloads import Workload, make_tool
 from mainspring import ChatClient, ChatMemory, Message, RunInfo, Starter, bean
+from mainspring.prompted.scan import Expectations
 from mainspring.prompted.scanner import Formats, Scanner
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters import AgentStarter
@@ -115,7 +116,7 @@ async def scanning(url, size):
     formats = Formats()
 
     async def scan():
-        scanner = Scanner(formats, {})
+        scanner = Scanner(formats, {}, Expectations(taught=True))
         for start in range(0, len(text), 16):
             scanner.feed(text[start : start + 16])
         scanner.feed('"}', last=True)

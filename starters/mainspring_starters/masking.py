@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Self
 
 from mainspring import ChatMemory, Message, Redactor, ToolCall
+from mainspring.core.messages import calls_in
 from mainspring.core.redaction import MASK
 from mainspring.tools.managed import ManagedTool
-from mainspring.tools.masking import mask
+from mainspring.tools.masking import mask, mask_copies, secret_arguments
 
 
 class Masker:
@@ -16,13 +17,12 @@ class Masker:
     def __init__(
         self, tools: Mapping[str, ManagedTool], redactor: Redactor, history: Iterable[Message] = ()
     ) -> None:
-        self._tools, self.redactor = tools, redactor
+        self._tools, self._configured = tools, redactor
+        self.redactor = redactor.including(())
         self.learn(history)
 
     def learn(self, history: Iterable[Message]) -> None:
-        for call in (call for message in history for call in message.tool_calls):
-            if tool := self._tools.get(call.name):
-                self.redactor = tool.redactor_for(call, self.redactor)
+        self.redactor.learn_in_use(secret_arguments(calls_in(history), self._tools))
 
     async def recall(self, memory: ChatMemory, conversation_id: str | None) -> Self:
         """Learn from a conversation's earlier runs, whose arguments the model still sees."""
@@ -36,4 +36,4 @@ class Masker:
     def call(self, call: ToolCall) -> ToolCall:
         if call.name not in self._tools:  # as one given for that run alone: any value may be secret
             call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)
-        return mask(call, self._tools, self.redactor)
+        return mask_copies(mask(call, self._tools, self._configured), self.redactor)

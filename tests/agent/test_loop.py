@@ -25,6 +25,7 @@ from mainspring import (
     ToolSucceeded,
     tool,
 )
+from mainspring.agent.state import CallEntry
 from mainspring.testing import ScriptedModel, call
 from tests.support.apps import Recorder, Spy, application, outcomes, results, scripted
 from tests.support.server import RESET, Call, Events, chunk, wire_call
@@ -180,7 +181,7 @@ async def test_closing_the_application_saves_the_runs_in_progress():
         while not app.model.requests:
             await asyncio.sleep(0.01)
     assert task.cancelled()
-    assert (await memory.messages("c"))[-1].outcome == "unknown"
+    assert [m.outcome for m in (await memory.messages("c"))[-2:]] == ["unknown", "cancelled"]
 
 
 def streamed_call(name, index=0):
@@ -272,7 +273,8 @@ def test_a_rejected_question_does_not_break_its_conversation():
 async def test_a_crashed_run_goes_on_without_repeating_the_call_that_had_begun():
     begun, next_one = call("write", n=1), call("write", n=2)
     messages = [Message("user", "Go"), Message("assistant", tool_calls=(begun, next_one))]
-    crashed = RunState(RunInfo("run_1", "default"), messages, steps=1, started=[begun.id])
+    crashed = RunState(RunInfo("run_1", "default"), messages, steps=1)
+    crashed.calls[begun.id] = CallEntry("started")
     async with scripted(application(Spy("write", ran := [], n="integer")), "Unsure.") as app:
         await app.get(RunStore).save(crashed)
         result = await app.agent.resume("run_1")

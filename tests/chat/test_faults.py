@@ -219,5 +219,5 @@ async def test_the_same_write_without_end_is_stopped(server, shop, paid, run):
     async with shop() as app:
         with pytest.raises(StepLimitError) as raised:
             await run(app.agent)
-    assert outcomes(raised.value.result)[:5] == ["success"] * 3 + ["denied"] * 2
-    assert len(paid) == 3
+    assert outcomes(raised.value.result)[:5] == ["success"] + ["denied"] * 4
+    assert len(paid) == 1

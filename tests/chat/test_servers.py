@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from mainspring import ChatRequest, Message, RunFinished, ToolSpec
+from mainspring import ChatRequest, Message, RunFinished, ToolSpec, tool
 from mainspring.chat.presets import PRESETS
 from tests.support.apps import Spy, application
 from tests.support.server import Call, Events, Http, ModelServer, Say, chunk, wire_call
@@ -106,7 +106,8 @@ async def test_odd_calls_run_and_are_replayed_in_standard_form(
         calls=[{"id": their_id, "function": {"name": "f", "arguments": arguments}}], finish="stop"
     )
     server.script(step, step, "Done.")
-    async with application(Spy("f", ran := [], x="integer"))(config=server.config()) as app:
+    repeatable = tool(repeatable=True)(Spy("f", ran := [], x="integer"))
+    async with application(repeatable)(config=server.config()) as app:
         await run(app.agent)
     assert ran == [("f", json.loads(replayed))] * 2
     calls = [message["tool_calls"][0] for message in server.requests[2]["messages"][1::2]]

@@ -1,6 +1,7 @@
 """Replies in every family, model-written after the families' descriptions.
 
-Each is its text and what must come of it: a list of calls, an answer, or RETRY.
+Each is its text and what must come of it: a list of calls, an answer, or RETRY. The calls of
+BESIDE_PROSE run only once the model has confirmed them.
 """
 
 from tests.support.apps import Spy
@@ -14,6 +15,7 @@ def tools(ran):
         Spy("stock", ran, ["sku"], sku="string", count="integer", urgent="boolean",
             sites="array", note=nullable, box="object"),
         Spy("clock", ran),
+        Spy("purge", ran, older_than="integer", id="integer"),
         Spy("read_file", ran, ["path"], path="string"),
         Spy("write_file", ran, ["path", "content"], path="string", content="string"),
     ]  # fmt: skip
@@ -82,8 +84,6 @@ CASES = [
     ("```\nThought: Easy.\nFinal Answer: Two.\n```", "Two."),
     ("Action: Final Answer\nAction Input: Two.", "Two."),
     # react_json
-    (f"Use {{braces}} and {{\"a\": 1}}, then:\n{ACTION}\nI'll wait {{here}}.", [A]),
-    (f"Sure! {ACTION} One moment.", [A]),
     (f"```json\n{ACTION}", [A]),
     (f"`{ACTION}`", [A]),
     ("{“action”: “stock”, “action_input”: {“sku”: “A1”}}", [A]),
@@ -92,7 +92,6 @@ CASES = [
     ('{"action": "clock", "action_input": ""}', [CLOCK]),
     (f"```json\n{ACTION}\n```\n```json\n{ACTION.replace('A1', 'B2')}\n```", [A, B]),
     (f"{ACTION}\nObservation: 3\n{ACTION.replace('A1', 'B2')}", [A]),
-    (f"{ACTION}\n{final('3')}", [A]),
     (ACTION[:-1], RETRY),
     (ACTION[:16], RETRY),
     ('{"action": "stock", "action_input": {"sku": "A"1"}}', RETRY),
@@ -108,19 +107,14 @@ CASES = [
     (final("42"), "42"),
     # type_mcp
     (f"**{MCP.replace(chr(10), '**' + chr(10))}", [A]),
-    (f"好的。{MCP}\nTYPE: ANSWER\n有货。", [A]),
     (MCP.replace("A1", "TYPE: ANSWER"), [stock("TYPE: ANSWER")]),
     (f"```\n{MCP}\n```", [A]),
-    (f"Checking.\n```\n{MCP}\n```\nShall I check anything else?", [A]),
     ("TYPE: MCP", RETRY),
     (f"TYPE：ANSWER\n格式：\n{MCP}", f"格式：\n{MCP}"),
     # hermes
     (f"{NAMED}\n</tool_call>", [A]),
     (f"<tool_call>{NAMED}<tool_call>{NAMED_B}", [A, B]),
     (f"<tool_call>\n```json\n{NAMED}\n```\n</tool_call>\n<tool_call>{NAMED_B}</tool_call>", [A, B]),
-    (f"Checking.\n```json\n{NAMED}\n```", [A]),
-    (f"It looks like you need an example file, such as this one.\n{TAGGED}", [A]),
-    (f"I'll look it up like this:\n{TAGGED}", [A]),
     (f"```xml\n{TAGGED}\n```", [A]),
     (f"{TAGGED}\n<tool_response>3</tool_response>\n<tool_call>{NAMED_B}</tool_call>", [A]),
     ('<tool_call>{"name": "clock"}</tool_call><|im_end|>', [CLOCK]),
@@ -158,7 +152,6 @@ CASES = [
     ("Two.<|eot_id|>", "Two."),
     # pythonic
     ("<|python_start|>[stock(sku='a\\'b)]', count=-3, urgent=true, box={'k': -1.5}),\n clock(),]<|python_end|>", [stock("a'b)]", count=-3, urgent=True, box={"k": -1.5}), CLOCK]),
-    ('Checking.\n[write_file(path="a.txt", content="""x\n"y" """)]', [write('x\n"y" ')]),
     ("[stock(sku='')]", [stock("")]),
     ("[stock('A1')]", RETRY),
     ("[stock(sku=name)]", RETRY),
@@ -184,6 +177,19 @@ CASES = [
     (f"analysis user wants {ACTION}\nassistantfinalTwo.", "Two."),
     (f"<|channel|>analysis<|message|>{TAGGED}<|end|><|start|>assistant<|channel|>final<|message|>Two.", "Two."),
     (f"<|channel|>analysis<|message|>{TAGGED}", RETRY),
+    # text that cannot be read is not the absence of arguments
+    ("<|channel|>commentary to=functions.purge<|message|><older_than>90</older_than><|call|>", RETRY),
+    ("[TOOL_CALLS]purge[ARGS]<older_than>90</older_than>", RETRY),
+    (f"{BEGIN}purge{SEP}<older_than>90</older_than>{END}", RETRY),
+    (KIMI("purge:0", "<older_than>90</older_than>"), RETRY),
+    ("<tool_call>purge", RETRY),
+    ("<function=purge>", RETRY),
+    ("Action: purge\nAction Input:", RETRY),
+    ("Action: stock\nAction Input: <sku>A1</sku>", RETRY),
+    ('{"name": "purge", "id": 7}', RETRY),
+    ('{"function": {"name": "purge"}, "arguments": {"older_than": 90}}', [("purge", {"older_than": 90})]),
+    ("<|channel|>commentary to=functions.purge<|message|><|call|>", [("purge", {})]),
+    (f"{TAGGED}<tool_call>{{oops}}</tool_call> Shall I?", RETRY),
     # think
     (f"Maybe\n{TAGGED}\nNo.\n</think>\n<tool_call>{NAMED_B}</tool_call>", [B]),
     (f"Maybe\nAction: stock\nAction Input: {ARGS}\nNo.</think>Two.", "Two."),
@@ -235,25 +241,28 @@ CODING_CASES = [
     ("⏺ Write(a.md)\n```markdown\n```sh\nls\n```\nEnd\n```", [write("```sh\nls\n```\nEnd\n", "a.md")]),
     ("⏺ Write(a.md)\n```\nRun\n```\nls\n```\nEnd\n```", RETRY),
     ("⏺ Write(a.txt)\n```\n```", [write("")]),
+    ('⏺ Write(a.md)\n```md\n```python title="app.py"\nx\n```\n\nEnd\n```', [write('```python title="app.py"\nx\n```\n\nEnd\n', "a.md")]),
+    ("⏺ Write(a.Rmd)\n```\n```{r}\nx\n```\nEnd\n```", [write("```{r}\nx\n```\nEnd\n", "a.Rmd")]),
+    ("⏺ Write(a.py)\n```python\ndef f():\n    '''\n    ```\n    f()\n    ```\n    '''\n```", [write("def f():\n    '''\n    ```\n    f()\n    ```\n    '''\n", "a.py")]),
+    ("⏺ Write(a.py)\r\n```python\r\nx\r\n```\r\nRun it:\r\n```sh\r\npython a.py\r\n```", [write("x\r\n", "a.py")]),
+    ("⏺ Write(a.py)\n```python\n'''\n```\nf()\n```\n'''\n```", RETRY),
+    ("⏺ Write(a.mdx)\n```\nRun\n```\n\nls\n```\nResult: fine\n```", RETRY),
+    ("⏺ Write(a.txt)\n```\nFiles:\n```\nmain.py\n```\nEnd\n```", RETRY),
+    ("⏺ Write(a.txt)\n```\n1. ```js\nx\n```\nEnd\n```", RETRY),
     ("⏺ Write(a.py)\n```bash\npython a.py\n```", RETRY),
     ("⏺ Write(a.txt)", RETRY),
     ("a.py\n```python\nx = ", RETRY),
     ("### `run.sh`\n```bash\nls\n```", [write("ls\n", "run.sh")]),
     ("File: src/a.py\n```python\nx\n```", [write("x\n", "src/a.py")]),
     ("`a.py`:\n```python\nx\n```", [write("x\n", "a.py")]),
-    ("1. 创建文件 `a.py`，内容如下：\n   ```python\n   if x:\n       y\n   ```", [write("if x:\n    y\n", "a.py")]),
-    ("为了修改代码，让我先读取文件src/a.py来了解结构。", [read("src/a.py")]),
     ("读取文件：“说明 1.md”", [read("说明 1.md")]),
     ("a.py\n```bash\npython a.py\n```", SAME),
     ("requirements.txt\n```\npip install -r requirements.txt\n```", SAME),
     ("app.js\n```\n$ npm start\n```", SAME),
     ("run.sh\n```bash\nchmod +x run.sh\n./run.sh\n```", SAME),
     ("a.py\n```text\nTraceback (most recent call last):\n```", SAME),
-    ("a.py\n```python\nx\n```\n要我写入这个文件吗？", SAME),
     ("程序的流程是：\n1. 读取文件 a.json\n2. 解析", SAME),
     ("Node.js\n```js\nx\n```", SAME),
-    ("The current version is this excerpt of\na.py\n```python\nx\n```", SAME),
-    ("I will not write it.\n⏺ Write(a.txt)\n```\nx\n```", SAME),
     ("Write `⏺ Read(a.txt)` to read.", SAME),
     ("需要我读取文件 a.txt 吗？", SAME),
     ("我无法读取文件 a.txt。", SAME),
@@ -263,4 +272,37 @@ CODING_CASES = [
     ("读取文件 a.txt 可以用 open()。", SAME),
     ("要创建文件 a.py 吗？\n```python\nx\n```", SAME),
     ("创建文件 a.py 的命令：\n```bash\ntouch a.py\n```", SAME),
+]  # fmt: skip
+
+BESIDE_PROSE = [
+    (f"Use {{braces}} and {{\"a\": 1}}, then:\n{ACTION}\nI'll wait {{here}}.", [A]),
+    (f"Sure! {ACTION} One moment.", [A]),
+    (f"{ACTION}\n{final('3')}", [A]),
+    (f"好的。{MCP}\nTYPE: ANSWER\n有货。", [A]),
+    (f"Checking.\n```\n{MCP}\n```\nShall I check anything else?", [A]),
+    (f"Checking.\n```json\n{NAMED}\n```", [A]),
+    (f"It looks like you need an example file, such as this one.\n{TAGGED}", [A]),
+    (f"I'll look it up like this:\n{TAGGED}", [A]),
+    ('Checking.\n[write_file(path="a.txt", content="""x\n"y" """)]', [write('x\n"y" ')]),
+    (f"Please confirm before I send it:\n```json\n{NAMED}\n```", [A]),
+    (f"I won't run this without a manager:\n```xml\n{TAGGED}\n```", [A]),
+    (f"They wrote:\n> Hello,\n{TAGGED}", [A]),
+    (f"Zum Beispiel:\n{ACTION}", [A]),
+    (f"❌ {TAGGED}", [A]),
+    (f"{TAGGED}\nДелать?", [A]),
+    (f"{NAMED}?", [A]),
+    (f"<tool_call>not this one: {NAMED}</tool_call>", [A]),
+    (f"{TAGGED}\nor else\n<tool_call>{NAMED_B}</tool_call>", [A, B]),
+    (f"{TAGGED}<think>No, the other.</think>", [A]),
+    (f"Action: stock\nAction Input: {ARGS}\nShall I?", [A]),
+    (f"Action: stock\nAction Input: {ARGS}\nFinal Answer: Shall I?", [A]),
+    (f"Action: stock\nAction Input: {ARGS}\nThought: Hm.\n\nShall I?", [A]),
+    (f"Thought: I could send {ACTION}", [A]),
+    (f"Thought: Risky.\n\nPlease confirm:\n{ACTION}", [A]),
+    (f"It reads assistantcommentary to=functions.stock json{ARGS}", [A]),
+]  # fmt: skip
+
+CODING_BESIDE_PROSE = [
+    ("1. 创建文件 `a.py`，内容如下：\n   ```python\n   if x:\n       y\n   ```", [write("if x:\n    y\n", "a.py")]),
+    ("为了修改代码，让我先读取文件src/a.py来了解结构。", [read("src/a.py")]),
 ]  # fmt: skip

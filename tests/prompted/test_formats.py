@@ -2,17 +2,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mainspring import ModelError, TextDelta, TextReset, ToolAnnounced
+from mainspring import ModelError, TextDelta, TextReset
 from mainspring.prompted.dialects import CODING
+from mainspring.prompted.scan import Expectations
 from mainspring.prompted.scanner import Formats, Scanner
-from tests.prompted.cases import CASES, CODING_CASES, RETRY, SAME, tools
+from tests.prompted.cases import (
+    BESIDE_PROSE,
+    CASES,
+    CODING_BESIDE_PROSE,
+    CODING_CASES,
+    RETRY,
+    SAME,
+    tools,
+)
 from tests.support.apps import application, outcomes
 from tests.support.server import Say
 
-ALL = [("react_json", *case) for case in CASES] + [("coding", *case) for case in CODING_CASES]
+CLEAR = [("react_json", *case) for case in CASES] + [("coding", *case) for case in CODING_CASES]
+ALL = CLEAR + [("coding", *case) for case in BESIDE_PROSE + CODING_BESIDE_PROSE]
 
 
-@pytest.mark.parametrize(("dialect", "text", "expected"), ALL, ids=range(len(ALL)))
+@pytest.mark.parametrize(("dialect", "text", "expected"), CLEAR, ids=range(len(CLEAR)))
 async def test_a_reply_is_read_rightly(server, run, dialect, text, expected):
     ran = []
     server.script(Say(text, pieces=3), "Asked again.")
@@ -33,7 +43,7 @@ SCHEMAS = {tool.name: tool.parameters for tool in tools([])}
 
 
 def scan(chunks, taught=True):
-    scanner, shown = Scanner(FORMATS, SCHEMAS, taught=taught), []
+    scanner, shown = Scanner(FORMATS, SCHEMAS, Expectations(taught=taught)), []
     for index, chunk in enumerate([*chunks, ""]):
         for delta in scanner.feed(chunk, last=index == len(chunks)):
             if isinstance(delta, TextReset):
@@ -42,7 +52,8 @@ def scan(chunks, taught=True):
                 shown.append(delta.text)
     result = scanner.result()
     assert "".join(shown) == result.text
-    return result.text, result.transcript, [(c.name, c.arguments, c.error) for c in result.calls]
+    calls = [(c.name, c.arguments, c.error, c.id in result.directives) for c in result.calls]
+    return result.text, result.transcript, result.prose_before, result.prose_after, calls
 
 
 @pytest.mark.parametrize("taught", [True, False])
@@ -72,17 +83,31 @@ def test_any_mixture_reads_the_same_however_it_is_split(parts, size, taught):
     ("text", "delta"),
     [
         ("Hello wor", TextDelta("Hello wor")),
+        ('{"name": "Ann", "bio": "Hello wor', TextDelta('{"name": "Ann", "bio": "Hello wor')),
+        ('```json\n[{"bio": "Hello wor', TextDelta('```json\n[{"bio": "Hello wor')),
         ('{"action": "Final Answer", "action_input": "Hello\\nwor', TextDelta("Hello\nwor")),
         ("<think>Hm.</think>Final Answer: Hello wor", TextDelta("Hello wor")),
     ],
 )
 def test_an_answer_is_shown_as_it_arrives(text, delta):
-    assert Scanner(FORMATS, SCHEMAS).feed(text)[-1] == delta
+    assert Scanner(FORMATS, SCHEMAS, Expectations(taught=True)).feed(text)[-1] == delta
 
 
-def test_a_call_is_announced_as_soon_as_its_text_closes():
-    [announced] = Scanner(FORMATS, SCHEMAS).feed('<tool_call>{"name": "clock", "arguments": {}}')
-    assert (type(announced), announced.call.name) == (ToolAnnounced, "clock")
+LINES = st.sampled_from(["x", "", "b.py", "Result: fine", "  ```", "~~~"])
+BLOCKS = st.builds(
+    "{0}{1}\n{2}\n{0}".format,
+    st.sampled_from(["```", "````", "   ```"]),
+    st.sampled_from(["", "js", 'py title="a"', "{r}"]),
+    LINES,
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(LINES | BLOCKS, max_size=5), st.sampled_from(["```", "````"]))
+def test_a_written_file_is_whole_or_refused(parts, fence):
+    content = "".join(f"{part}\n" for part in parts)
+    *_, calls = scan([f"⏺ Write(a.txt)\n{fence}\n{content}{fence}"])
+    assert all(error for *_, error, _ in calls) or [c[1]["content"] for c in calls] == [content]
 
 
 def test_a_reply_past_the_size_limit_is_refused():

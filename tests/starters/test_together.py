@@ -136,7 +136,7 @@ def test_an_application_under_test_leaves_its_real_stores_alone(start_app, scrip
     assert [path.name for path in Path().iterdir()] == ["application.yml"]
 
 
-@tool
+@tool(repeatable=True)
 def rival() -> bool:
     """Whether another process could take this one's locks."""
     code = "from fcntl import *; lockf(open('mainspring.db-locks', 'a'), LOCK_EX | LOCK_NB)"

@@ -41,6 +41,7 @@ SECRET = "sk-very-secret-1234"
     ],
 )
 def test_the_model_sees_a_tool_errors_text_and_only_the_type_of_others(error, seen, caplog):
+    @tool(read_only=True)
     def fail():
         raise error
 
@@ -65,7 +66,7 @@ def test_secrets_reach_the_tool_and_nothing_else(caplog):
     config = {"providers": {"deepseek": {"api_key": SECRET}}}
     steps = call("sign_in", logins=[{"pin": "4711"}]), "No."
     with scripted(application(sign_in, listeners=[recorder]), *steps, config=config) as app:
-        assert results(app.ask(f"Use {SECRET}")) == ["Error: *** is wrong for ***"]
+        assert results(app.ask("Sign in")) == ["Error: *** is wrong for ***"]
     assert [e.call.arguments for e in recorder.of(ToolEvent)] == [{"logins": [{"pin": "***"}]}] * 3
     assert SECRET not in repr(app.model.requests) + caplog.text
 

@@ -1,13 +1,17 @@
 """What an application talks to."""
 
+import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from mainspring.agent.advisors import AdvisedChatClient
+from mainspring.agent.closing import CANCELLED, close_stored
+from mainspring.agent.idempotency import run_id_for, spent_key
 from mainspring.agent.job import Job, Runtime, Sink
-from mainspring.agent.lifecycle import RESUME_WAIT, close_stored, hold, perform
+from mainspring.agent.lifecycle import RESUME_WAIT, hold, perform
 from mainspring.agent.settings import AgentSettings
+from mainspring.agent.state import UNFINISHED, RunState
 from mainspring.agent.stores import no_such_run
 from mainspring.agent.streaming import EventStream
 from mainspring.agent.toolbox import Toolbox
@@ -29,6 +33,7 @@ class RunOptions(TypedDict, total=False):
     principal: Principal | None
     tools: Sequence[Any]  # offered for this run, beside the agent's own
     images: Sequence[Image]
+    idempotency_key: str | None  # asking again with it gives the same run
 
 
 class ResumeOptions(TypedDict, total=False):
@@ -133,17 +138,25 @@ class Agent:
 
     async def cancel(self, run_id: str) -> None:
         """End a paused or crashed run. One that is running here ends with its task or stream."""
-        info = await self._stored(run_id)
+        state = await self._stored(run_id)
         if self.runtime.dispatcher:
-            await self.runtime.dispatcher.cancel(info)
-        async with hold(self.runtime, info, RESUME_WAIT):
-            await close_stored(self, run_id, "The run was cancelled.")
+            await self.runtime.dispatcher.cancel(state.info)
+        async with hold(self.runtime, state.info, RESUME_WAIT):
+            await close_stored(self, state, CANCELLED)
 
     async def delete_conversation(self, conversation_id: str) -> None:
         """Delete its messages and its runs, after the run in progress, if any."""
         info = RunInfo("", self.name, conversation_id=conversation_id)
         async with hold(self.runtime, info, self.settings.timeout):
-            await self.runtime.runs.delete_conversation(conversation_id)
+            runs = self.runtime.runs
+            doomed = await runs.find(conversation_id=conversation_id, limit=sys.maxsize)
+            for state in doomed:
+                if state.status in UNFINISHED:  # so that each of its calls gets a last record
+                    await close_stored(self, state, "The conversation was deleted.")
+            await runs.delete_conversation(conversation_id)
+            for state in doomed:
+                if state.has_key:
+                    await runs.save(spent_key(state))
             await self.runtime.memory.delete(conversation_id)
 
     def _opening(
@@ -155,18 +168,24 @@ class Agent:
         principal: Principal | None = None,
         tools: Sequence[Any] = (),
         images: Sequence[Image] = (),
+        idempotency_key: str | None = None,
     ) -> Job:
         if not isinstance(question, str) or not (question.strip() or images):
             raise InputError("The question must be text, and not empty.")
-        if conversation_id is not None and not _is_id(conversation_id):
-            raise InputError(f"A conversation id is 1 to {MAX_ID_CHARS} printable characters.")
+        for name, given in (
+            ("A conversation id", conversation_id),
+            ("An idempotency key", idempotency_key),
+        ):
+            if given is not None and not _is_id(given):
+                raise InputError(f"{name} is 1 to {MAX_ID_CHARS} printable characters.")
         if not isinstance(principal, Principal | None):
             raise InputError(f"Give the principal as Principal({principal!r}).")
         if not all(isinstance(image, Image) for image in images):
             raise InputError("Give images as Image(url), Image.from_path() or Image.from_bytes().")
-        info = RunInfo(new_id("run"), self.name, principal, conversation_id)
-        message = Message("user", self.runtime.redactor.text(well_formed(question)), tuple(images))
-        return Job(self, info, message, tools=tools, output=output)
+        run_id = run_id_for(idempotency_key, principal) if idempotency_key else new_id("run")
+        info = RunInfo(run_id, self.name, principal, conversation_id)
+        message = Message("user", well_formed(question), tuple(images))
+        return Job(self, info, message, tools=tools, output=output, has_key=bool(idempotency_key))
 
     async def _resume(
         self,
@@ -181,18 +200,18 @@ class Agent:
         if not isinstance(decisions, Mapping | None) or not isinstance(by, Principal | None):
             raise InputError("Write resume(run_id, {call_id: True}, by=Principal(name)).")
         decided = {call_id: _decision(given, by) for call_id, given in (decisions or {}).items()}
-        info = await self._stored(run_id)
+        info = (await self._stored(run_id)).info
         if (agent := self.runtime.agents.get(info.agent)) is None:
             raise NotFoundError(f"Run {run_id} belongs to the agent '{info.agent}', which is gone.")
         return await self._dispatch(Job(agent, info, None, decided, tools, output), sink)
 
-    async def _stored(self, run_id: str) -> RunInfo:
+    async def _stored(self, run_id: str) -> RunState:
         state = await self.runtime.runs.load(run_id)
         if state is None:
             raise no_such_run(run_id)
         if parent := state.info.parent_run_id:
             raise InputError(f"Run {run_id} is part of run {parent}. Use that id.")
-        return state.info
+        return state
 
     async def _dispatch(self, job: Job, sink: Sink | None = None) -> RunResult[Any]:
         job.sink = sink

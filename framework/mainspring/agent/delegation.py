@@ -1,25 +1,31 @@
 """An agent as another agent's tool."""
 
+import asyncio
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from mainspring.agent.closing import close_sub_agent, decisions_for
 from mainspring.agent.job import Job
 from mainspring.agent.lifecycle import perform
 from mainspring.agent.run import Run
-from mainspring.agent.state import RunState, child_run_id
+from mainspring.agent.state import child_run_id
 from mainspring.core.errors import MainspringError, OutcomeUnknownError, ToolError
-from mainspring.core.messages import Message
-from mainspring.core.runs import RunInfo
+from mainspring.core.messages import Message, ended_calls
+from mainspring.core.runs import RunInfo, RunResult
+from mainspring.core.tasks import uninterrupted
 from mainspring.tools.tool import Paused, ToolContext
 
 if TYPE_CHECKING:
     from mainspring.agent.agent import Agent
 
+MAX_LISTED = 50
+
 
 class AgentTool:
     """The sub-agent acts as the same principal, spends the same budgets, and pauses its caller."""
 
+    delegates = True
     timeout = math.inf  # the runs have time-outs of their own
     parameters = {
         "type": "object",
@@ -33,30 +39,50 @@ class AgentTool:
         self.description = description or f"Give a task to the agent '{name}'."
         self._agents = agents  # looked up late, since agents can name each other
 
+    def takes_secrets(self) -> bool:
+        """Whether the sub-agent, or one below it, has a tool with a secret argument."""
+        seen, waiting = set(), [self.name]
+        while waiting:
+            seen.add(name := waiting.pop())
+            toolbox = self._agents[name].toolbox()
+            if toolbox.with_secrets:
+                return True
+            waiting += [n for n, tool in toolbox.tools.items() if tool.delegates and n not in seen]
+        return False
+
     async def execute(self, arguments: dict[str, Any], context: ToolContext) -> str:
-        agent = self._agents[self.name]
-        parent = context.host if isinstance(context.host, Run) else None
-        if parent and len(parent.lineage) >= (parent.lineage or [parent])[0].settings.max_depth:
+        parent = context.host
+        if not isinstance(parent, Run):
+            raise ToolError("An agent can be called only from a run.")
+        if len(parent.lineage) >= (parent.lineage or [parent])[0].settings.max_depth:
             raise ToolError("Agents are nested too deeply. Do this task yourself.")
-        run_id = child_run_id(context.call_id)
+        try:
+            return await self._delegate(arguments["task"], context, parent)
+        except (MainspringError, asyncio.CancelledError) as error:
+            closing = close_sub_agent(parent, context.call_id, "The run ended first.")
+            wrote = await uninterrupted(closing)
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            problem = f"{error}{_what_it_did(error.result)}"
+            raise (OutcomeUnknownError if wrote else ToolError)(problem) from error
+
+    async def _delegate(self, task: str, context: ToolContext, parent: Run) -> str:
+        agent, run_id = self._agents[self.name], child_run_id(context.call_id)
         info = RunInfo(run_id, agent.name, context.principal, parent_run_id=context.run_id)
         job = Job(agent, info, parent=parent)
         if paused := await agent.runtime.runs.load(run_id):
-            job.decisions = _decided(paused, parent)
+            job.decisions = decisions_for(paused, parent.state.decisions)
         else:
-            job.question = Message("user", arguments["task"])
-        try:
-            result = await perform(job)
-        except MainspringError as error:
-            acted = error.result and error.result.tool_calls
-            raise (OutcomeUnknownError if acted else ToolError)(str(error)) from error
-        if result.pending:
-            if waiting := await agent.runtime.runs.load(run_id):
-                context.host.previews.update(waiting.previews)
+            job.question = Message("user", task)
+        result = await perform(job)
+        if result.pending and (paused := await agent.runtime.runs.load(run_id)):
+            parent.ledger.wait_for_sub_agent(context.call_id, paused.waiting)
             raise Paused(result.pending)
+        parent.ledger.note_sub_agent(context.call_id, result.messages)
         return result.text
 
 
-def _decided(paused: RunState, parent: Run | None) -> dict[str, Any]:
-    decisions = parent.state.decisions if parent else {}
-    return {call.id: decisions[call.id] for call in paused.pending if call.id in decisions}
+def _what_it_did(result: RunResult | None) -> str:
+    calls = ended_calls(result.messages if result else ())
+    made = [f"{c.call.name} ({c.outcome})" for c in calls if c.may_have_acted][-MAX_LISTED:]
+    return f" Before that, it called: {', '.join(made)}." if made else ""

@@ -18,6 +18,8 @@ from mainspring.core.runs import Principal, RunInfo, RunStatus
 
 log = Log(__name__)
 
+KEY_SECONDS = 86_400
+
 
 @dataclass(slots=True)
 class _Thread:
@@ -70,12 +72,17 @@ class InProcessMemory(ChatMemory):
 
 
 class InProcessRunStore(RunStore):
-    """Keeps the latest finished runs. An unfinished run is never dropped: new ones are refused."""
+    """Keeps the latest finished runs.
+
+    An unfinished run is never dropped, nor one with an idempotency key until a day after it
+    ended. Past `max_unfinished` of the two together, new runs are refused.
+    """
 
     def __init__(self, *, max_finished: int = 1000, max_unfinished: int = 100_000) -> None:
         self._max_finished, self._max_unfinished = max_finished, max_unfinished
         self._unfinished: dict[str, RunState] = {}
         self._finished: OrderedDict[str, RunState] = OrderedDict()
+        self._keyed: OrderedDict[str, tuple[float, RunState]] = OrderedDict()  # with its expiry
         self._open_in: dict[str | None, set[str]] = {}  # unfinished runs, by conversation
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -101,14 +108,18 @@ class InProcessRunStore(RunStore):
         stored = self._stored(run_id)
         if stored and stored.epoch != state.epoch:
             raise superseded(run_id)
-        if not stored and len(self._unfinished) >= self._max_unfinished:
-            raise StoreError(f"{self._max_unfinished:,} runs are unfinished. Add SqlStarter.")
+        if not stored:
+            self._make_room()
+        messages = stored.messages if stored else []  # so that a save costs only what is new
+        messages += state.messages[len(messages) :]
         self._forget(run_id)
         if state.status in UNFINISHED:
-            self._unfinished[run_id] = state.copy()
+            self._unfinished[run_id] = state.copy(messages)
             self._open_in.setdefault(state.info.conversation_id, set()).add(run_id)
+        elif state.has_key:
+            self._keyed[run_id] = time.monotonic() + KEY_SECONDS, state.copy(messages)
         else:
-            self._finished[run_id] = state.copy()
+            self._finished[run_id] = state.copy(messages)
         if len(self._finished) > self._max_finished:
             self._finished.popitem(last=False)
 
@@ -130,7 +141,7 @@ class InProcessRunStore(RunStore):
         limit: int = 100,
     ) -> list[RunState]:
         if statuses is None or not set(statuses) <= set(UNFINISHED):
-            runs = [*self._unfinished.values(), *self._finished.values()]
+            runs = self._all()
         elif conversation_id:  # asked before every run of a conversation
             runs = [self._unfinished[run_id] for run_id in self._open_in.get(conversation_id, ())]
         else:
@@ -147,7 +158,7 @@ class InProcessRunStore(RunStore):
         return [state.copy() for state in found[:limit]]
 
     async def delete_conversation(self, conversation_id: str) -> None:
-        infos = [state.info for state in (self._unfinished | self._finished).values()]
+        infos = [state.info for state in self._all()]
         doomed = {info.run_id for info in infos if info.conversation_id == conversation_id}
         while doomed:
             for run_id in doomed:
@@ -155,7 +166,20 @@ class InProcessRunStore(RunStore):
             doomed = {info.run_id for info in infos if info.parent_run_id in doomed}
 
     def _stored(self, run_id: str) -> RunState | None:
+        if run_id in self._keyed:
+            return self._keyed[run_id][1]
         return self._unfinished.get(run_id) or self._finished.get(run_id)
+
+    def _all(self) -> list[RunState]:
+        keyed = (state for _, state in self._keyed.values())
+        return [*self._unfinished.values(), *self._finished.values(), *keyed]
+
+    def _make_room(self) -> None:
+        while self._keyed and next(iter(self._keyed.values()))[0] < time.monotonic():
+            self._keyed.popitem(last=False)
+        if len(self._unfinished) + len(self._keyed) >= self._max_unfinished:
+            problem = f"{self._max_unfinished:,} runs are unfinished or have a key in use"
+            raise StoreError(f"{problem}. Add SqlStarter.")
 
     def _forget(self, run_id: str) -> None:
         if state := self._unfinished.pop(run_id, None):
@@ -164,3 +188,4 @@ class InProcessRunStore(RunStore):
             if not siblings:
                 del self._open_in[state.info.conversation_id]
         self._finished.pop(run_id, None)
+        self._keyed.pop(run_id, None)

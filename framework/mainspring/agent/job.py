@@ -33,6 +33,7 @@ class Job:
     output: Any = None
     sink: Sink | None = None  # gets every event, and makes the model turns streamed ones
     parent: "Run | None" = None
+    has_key: bool = False  # the run's id comes from an idempotency key, so the run may exist
     # Set this before cancelling the job's task to leave the run open for another process.
     handing_over: bool = False
 

@@ -7,26 +7,27 @@ or a crash left it.
 from typing import Any
 
 from mainspring.agent.batch import run_calls
-from mainspring.agent.limits import check_budget
+from mainspring.agent.limits import check_budget, check_limits
 from mainspring.agent.output import InvalidOutput
 from mainspring.agent.run import Run
 from mainspring.agent.turn import take_turn
 from mainspring.core.chat import ChatResponse
-from mainspring.core.errors import OutputError, StepLimitError
+from mainspring.core.errors import OutputError
 from mainspring.core.events import TextReset
 from mainspring.core.messages import Message
 from mainspring.core.text import MAX_CALLS
 
+PAUSED = object()
+
 
 async def react(run: Run) -> Any:
-    """Advance the run until it has an answer, which is returned, or calls that must wait."""
+    """Advance the run until it has an answer, which is returned, or is `PAUSED`."""
     state = run.state
     while True:
-        if run.open_calls:
+        if run.ledger.open or run.early:
             _check_limits(run)
-            await run_calls(run)
-            if state.pending:
-                return None
+            if not await run_calls(run):
+                return PAUSED
         elif state.answer is not None:
             try:
                 return run.output.parse(state.answer) if run.output else state.answer
@@ -38,24 +39,25 @@ async def react(run: Run) -> Any:
 
 
 async def _accept(run: Run, response: ChatResponse) -> None:
-    message = response.message
+    message = run.history.accepted(response.message)
+    run.shown = []
     for each in (*run.lineage, run):
         each.state.usage += response.usage
         each.state.calls_made += len(message.tool_calls)
     if len(message.tool_calls) > MAX_CALLS:
         await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
     elif message.tool_calls:
-        run.add(message)
+        run.ledger.add(message)
     elif response.finish_reason == "length":
         await _ask_again(run, "was cut off at the length limit; be briefer")
     elif not message.content.strip():
         await _ask_again(run, "was empty")
     else:
-        run.add(message)
+        run.ledger.add(message)
 
 
 async def _ask_again(run: Run, problem: str) -> None:
-    run.add(Message("user", f"Your last answer {problem}. Answer again.", outcome="invalid"))
+    run.ledger.add(Message("user", f"Your last answer {problem}. Answer again.", outcome="invalid"))
     run.state.corrections += 1
     if run.job.sink:
         await run.emit(TextReset())
@@ -66,10 +68,6 @@ async def _ask_again(run: Run, problem: str) -> None:
 
 def _check_limits(run: Run) -> None:
     """Calls are not run either when the model could never see their results."""
-    for each in (*run.lineage, run):
-        check_budget(each.state, each.settings)
-    if run.state.steps >= run.settings.max_steps:
-        raise StepLimitError(
-            f"The model gave no answer in {run.state.steps} turns. "
-            f"If the task needs more, raise agents.{run.agent.name}.max_steps."
-        )
+    for above in run.lineage:
+        check_budget(above.state, above.settings)
+    check_limits(run.state, run.settings)

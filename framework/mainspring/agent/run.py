@@ -5,89 +5,75 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
+from mainspring.agent.history import History
 from mainspring.agent.job import Job
-from mainspring.agent.limits import is_same_call, objection_to
+from mainspring.agent.ledger import Ledger
 from mainspring.agent.output import output_type
+from mainspring.agent.secrets import SecretArguments
 from mainspring.agent.state import RunState
 from mainspring.agent.toolbox import MAX_FOUND
+from mainspring.agent.writes import Writes
 from mainspring.core.chat import ChatRequest
-from mainspring.core.events import Event, ToolEvent
+from mainspring.core.events import Event, ToolEvent, ToolPaused
 from mainspring.core.messages import Message, ToolCall
 from mainspring.core.runs import Decision
-from mainspring.tools.masking import mask
-from mainspring.tools.tool import CallHost, ToolContext, ToolResult
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.masking import mask, mask_copies
+from mainspring.tools.tool import CallHost, Clearance, ToolContext, ToolResult
 
 
 class Run(CallHost):
-    def __init__(self, job: Job, state: RunState) -> None:
+    def __init__(self, job: Job, state: RunState, conversation: Sequence[Message] = ()) -> None:
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.agent.runtime
         self.joins_conversation = state.info.conversation_id is not None
-        self.history: Sequence[Message] = ()
+        self.history = History(conversation, state)
         self.output = output_type(job.output, state.output_schema)
         state.output_schema = self.output.schema if self.output else None
         self.toolbox = job.agent.toolbox(job.tools)
-        self.open_calls = deque(state.open_calls())
-        self.results: dict[str, ToolResult] = {}  # of open calls, until their turn in history
+        parent = job.parent
+        self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
+        writes = parent.ledger.writes if parent else Writes(conversation)
+        self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
+        self.secrets: SecretArguments = parent.secrets if parent else SecretArguments()
+        # A pause is announced once the outermost run has saved it.
+        self.unannounced: deque[tuple[Run, ToolPaused]] = parent.unannounced if parent else deque()
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
+        self.shown: list[str] = []  # the text that was streamed, of a reply that is not yet whole
         self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
-        self.lineage: list[Run] = [*job.parent.lineage, job.parent] if job.parent else []
-        # One list for a run and its sub-agents, so that delegating again repeats nothing.
-        self._unknown: list[ToolCall] = job.parent._unknown if job.parent else []
-        self._unknown += state.calls_with_unknown_outcome()
         self._saving = asyncio.Lock()
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
         instructions = [self.settings.system, self.output.instruction if self.output else ""]
         system = self.runtime.redactor.text("\n\n".join(filter(None, instructions)))
         self._opening = [Message("system", system)] if system else []
+        for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
+            self.secrets.watch(toolbox.with_secrets)
+        self.secrets.recall(self.history.whole())
 
     def request(self) -> ChatRequest:
         return ChatRequest(
-            [*self._opening, *self.history, *self.state.messages],
+            [*self._opening, *self.history.to_send()],
             self._specs,
             output_schema=self.state.output_schema,
             run=self.state.info,
         )
 
-    def add(self, message: Message) -> None:
-        self.state.messages.append(message)
-        self.open_calls.extend(message.tool_calls)
-
     async def execute(self, call: ToolCall) -> ToolResult:
         context = ToolContext(call.id, self.state.info, self.toolbox.tools, self)
-        return await self.runtime.executor.execute(call, context)
-
-    def record_results(self) -> None:
-        """Move results into history, which takes them in the order of the calls."""
-        while self.open_calls and (result := self.results.pop(self.open_calls[0].id, None)):
-            call = self.open_calls.popleft()
-            self.add(
-                Message(
-                    "tool",
-                    result.content,
-                    result.images,
-                    tool_call_id=call.id,
-                    outcome=result.outcome,
-                )
-            )
-            self.clear_started(call.id)
-            if result.outcome == "unknown":
-                self._unknown.append(call)
-
-    def clear_started(self, call_id: str) -> None:
-        """A crash from here on leaves no doubt about this call."""
-        if call_id in self.state.started:
-            self.state.started.remove(call_id)
+        result = await self.runtime.executor.execute(call, context)
+        if not (result.pending or self.ledger.has_ended(call)):  # another executor answered it
+            self.ledger.end(call, result)
+        return result
 
     def runs_freely(self, call: ToolCall) -> bool:
         tool = self.toolbox.tools.get(call.name)
         return tool is not None and tool.runs_freely and not call.error
 
-    def masked(self, call: ToolCall) -> ToolCall:
+    def as_written(self, call: ToolCall) -> ToolCall:
+        """For an event about a call that has not been validated."""
         return mask(call, self.toolbox.tools, self.runtime.redactor)
 
     async def save(self) -> None:
@@ -97,7 +83,17 @@ class Run(CallHost):
             self._clock = now
             await self.runtime.runs.save(self.state)
 
+    # What the executor asks of its host.
+
+    def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
+        return self.ledger.clear(call, tool)
+
+    def masked(self, shown: ToolCall) -> ToolCall:
+        return mask_copies(shown, self.secrets.used) if self.secrets else shown
+
     async def emit(self, event: Event) -> None:
+        if self.secrets:
+            event = self.secrets.masked(event, self.toolbox.tools)
         event.run = self.state.info
         await self.runtime.listeners.notify(event)
         if self.job.sink:
@@ -106,26 +102,21 @@ class Run(CallHost):
         elif self.lineage and isinstance(event, ToolEvent) and (sink := self.lineage[0].job.sink):
             await sink(event)
 
-    async def starting(self, call: ToolCall) -> None:
-        self.state.started.append(call.id)
+    async def paused(self, shown: ToolCall, terms: Clearance | None) -> None:
+        if terms:
+            preview = terms.preview and self.secrets.used.text(terms.preview)
+            self.ledger.pause(self.masked(shown), replace(terms, preview=preview))
+        self.unannounced.append((self, ToolPaused(shown, terms.warning if terms else None)))
+
+    async def starting(self, call: ToolCall, decision: Decision | None) -> None:
+        self.ledger.start(call, decision)
+        if self.toolbox.tools[call.name].writes:
+            for run in (*self.lineage, self):
+                run.state.wrote = True
         await self.save()
 
     def ended(self, call: ToolCall, result: ToolResult) -> None:
-        self.results[call.id] = result
-
-    @property
-    def previews(self) -> dict[str, str]:
-        return self.state.previews
-
-    def decision(self, call: ToolCall) -> Decision | None:
-        return self.state.decisions.get(call.id)
-
-    def objection(self, call: ToolCall, values: dict[str, Any]) -> str | None:
-        tool = self.toolbox.tools[call.name]
-        if tool.read_only:
-            return None
-        same = partial(is_same_call, tool, call, values)
-        return objection_to(same, self.state.messages, self._unknown, self.settings.max_repeats)
+        self.ledger.end(call, result)
 
     def reveal(self, tool_names: Collection[str]) -> None:
         earlier = [name for name in self.state.found_tools if name not in tool_names]

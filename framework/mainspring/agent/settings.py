@@ -18,6 +18,5 @@ class AgentSettings(Settings):
     max_tool_calls: NonNegativeInt | None = None
     max_cost: PositiveFloat | None = None
     max_corrections: NonNegativeInt = 2
-    max_repeats: PositiveInt = 3
     max_depth: PositiveInt = 5
     max_tools: PositiveInt = 100

@@ -60,5 +60,10 @@ class Toolbox:
         return found or "No tool matches. Try other words."
 
     @cached_property
+    def with_secrets(self) -> dict[str, ManagedTool]:
+        """Those that take a secret argument."""
+        return {name: tool for name, tool in self.tools.items() if tool.has_secrets}
+
+    @cached_property
     def _index(self) -> ToolIndex:
         return ToolIndex(self._listed.values())

@@ -3,8 +3,10 @@
 import asyncio
 from dataclasses import replace
 
+from mainspring.agent.history import is_rejection
 from mainspring.agent.run import Run
-from mainspring.core.chat import ChatResponse
+from mainspring.core.chat import ChatRequest, ChatResponse
+from mainspring.core.errors import ModelError
 from mainspring.core.events import (
     Delta,
     TextDelta,
@@ -26,22 +28,44 @@ async def take_turn(run: Run) -> ChatResponse:
     request = run.request()
     await run.emit(TurnStarted(run.state.steps, request))
     relay = _Relay(run)
-    response = await run.agent.client.call(request, relay.receive if run.job.sink else None)
+    response = await _ask(run, request, relay)
     if response.finish_reason == "length":
         calls = tuple(replace(call, error=CUT_OFF) for call in response.message.tool_calls)
         response = replace(response, message=replace(response.message, tool_calls=calls))
+    if run.secrets:
+        await _learn_secrets(run, response.message.tool_calls)
     await relay.reconcile(response)
     await run.emit(TurnFinished(run.state.steps, response))
     return response
+
+
+async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
+    on_delta = relay.receive if run.job.sink else None
+    try:
+        return await run.agent.client.call(request, on_delta)
+    except ModelError as error:
+        if not (is_rejection(error) and run.history.withhold_suspects()):
+            raise
+        await relay.receive(TextReset())
+        try:
+            return await run.agent.client.call(run.request(), on_delta)
+        except ModelError as again:
+            raise error if is_rejection(again) else again from None
+
+
+async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
+    if new := run.secrets.learn(calls):
+        for owner in (*run.lineage, run):
+            for event in run.secrets.earlier_copies(new, owner.history.whole()):
+                await owner.emit(replace(event, call=owner.as_written(event.call)))
 
 
 async def drop_early_calls(run: Run) -> None:
     """Stop the calls that started early. The results of those that did not become real go."""
     early, run.early = run.early, {}
     await cancel_and_wait(early.values())
-    for call_id in early.keys() - {call.id for call in run.open_calls}:
-        run.results.pop(call_id, None)
-        run.clear_started(call_id)
+    for call_id in early.keys() - {call.id for call in run.ledger.open}:
+        run.ledger.discard(call_id)
 
 
 class _Relay:
@@ -49,34 +73,38 @@ class _Relay:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._text: list[str] = []
         self._calls: list[ToolCall] = []
+        self._deferring = False
 
     async def receive(self, delta: Delta) -> None:
         if isinstance(delta, TextDelta):
-            self._text.append(delta.text)
+            self._run.shown.append(delta.text)
         elif isinstance(delta, ToolAnnounced):
+            # A later call of this reply can show that an argument of this one is a secret.
+            self._deferring |= bool(self._run.secrets and delta.call.arguments)
+            if self._deferring:
+                return
             self._start_early(delta.call)
             self._calls.append(delta.call)
-            delta = ToolAnnounced(self._run.masked(delta.call))
+            delta = ToolAnnounced(self._run.as_written(delta.call))
         elif isinstance(delta, TextReset):
-            if not (self._text or self._calls):
+            if not (self._run.shown or self._calls):
                 return
-            self._text, self._calls = [], []
+            self._run.shown, self._calls = [], []
             await drop_early_calls(self._run)
         await self._run.emit(delta)
 
     async def reconcile(self, response: ChatResponse) -> None:
         """An advisor may have changed the reply, or given one without the model."""
         message = response.message
-        streamed = "".join(self._text)
+        streamed = "".join(self._run.shown)
         if not message.content.startswith(streamed) or not _begins(message.tool_calls, self._calls):
             await self.receive(TextReset())
             streamed = ""
         if self._run.job.sink and (rest := message.content[len(streamed) :]):
             await self.receive(TextDelta(rest))
         for call in message.tool_calls[len(self._calls) :]:
-            await self._run.emit(ToolAnnounced(self._run.masked(call)))
+            await self._run.emit(ToolAnnounced(self._run.as_written(call)))
 
     def _start_early(self, call: ToolCall) -> None:
         run, settings = self._run, self._run.settings

@@ -23,6 +23,7 @@ class ReasoningConflictError(errors.ModelError):
 # The first match wins.
 _BY_TEXT: list[tuple[type[errors.ModelError], str]] = [
     (errors.ModelError, r"invalid json schema in format"),  # which Ollama sends as a 500
+    (errors.ModelError, r"image input"),  # which a text-only llama.cpp or Ollama refuses with a 500
     (ReasoningConflictError, r"function tools with reasoning_effort"),
     (
         errors.ToolsUnsupportedError,
@@ -135,7 +136,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 def _quoted(provider: Provider, text: str) -> str:
     """Servers echo keys, and send whole pages."""
     key = provider.api_key.get_secret_value() if provider.api_key else ""
-    text = Redactor([key, *provider.headers.values()]).text(text[:20_000])
+    text = Redactor().including([key, *provider.headers.values()]).text(text[:20_000])
     if text.lstrip().startswith("<"):
         title = re.search(r"<(?:title|h1)>([^<]*)", text, re.IGNORECASE)
         text = f"an HTML page instead of a reply ({title[1] if title else 'untitled'})"

@@ -18,17 +18,15 @@ from mainspring.context.sources import (
     variable_layers,
 )
 from mainspring.core.errors import ConfigurationError, suggest
-from mainspring.core.redaction import MASK, Redactor
+from mainspring.core.redaction import MASK, SECRET_NAME, Redactor
 
 KeyPath = tuple[str | int, ...]
 
-_SECRET_NAME = re.compile(
-    r"(?:^|[_-])(?:(?:api|secret|access|private|license|subscription)[_-]?key|secret|token|passw(?:or)?d"
-    r"|credentials?|authorization|cookie)$|^(?:secrets|tokens|api_?keys)$",
-    re.IGNORECASE,
-)
 _RANDOM = re.compile(r"(?=.*\d)[\w+/=.-]{16,}")  # tells STRIPE_KEY from SORT_KEY
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_URL_PASSWORD = re.compile(r"://(?:[^/\s:@]*:([^/\s]+)|([\w.~%-]{20,}))@")  # or a token alone
+_ASSIGNMENT = re.compile(r"(?<![\w.-])([\w.-]+)=([^&;#\s]+)")  # as in a query, or an argument
+_SECRET_PARAMETER = re.compile(r"(?:^|[_.-])(?:key|code|sig|signature|jwt)$", re.IGNORECASE)
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 
 
 class Config:
@@ -113,23 +111,23 @@ class Config:
             )
 
     def secrets(self) -> set[str]:
-        """Values that are typed or named as secrets, and passwords inside URLs."""
+        """Values that are typed or named as secrets, also inside a URL or a header."""
         found = {
             value
             for name in self._used_variables
             if (value := self.variables.get(name))
-            and (_SECRET_NAME.search(name) or (name.endswith("_KEY") and _RANDOM.fullmatch(value)))
+            and (SECRET_NAME.search(name) or (name.endswith("_KEY") and _RANDOM.fullmatch(value)))
         }
         for path, value in leaves(self.values):
             if isinstance(value, SecretStr):
                 found.add(value.get_secret_value())
-            elif isinstance(value, Unresolved):
+            elif isinstance(value, Unresolved | bool | None):
                 continue
-            elif self._is_secret(path):
-                found.update((str(value), str(value).removeprefix("Bearer ")))
+            elif self._is_secret(path) or _is_credential_header(path, str(value)):
+                found.add(_SCHEME.sub("", str(value), count=1))
             elif isinstance(value, str):
-                for password in _URL_PASSWORD.findall(value):
-                    found.update((password, unquote(password)))
+                for start, end in _embedded_secrets(value):
+                    found.update((value[start:end], unquote(value[start:end])))
         return found
 
     def describe(self) -> Iterator[tuple[str, Any, str]]:
@@ -138,15 +136,21 @@ class Config:
         for path, value in leaves(self.values):
             if isinstance(value, Unresolved):
                 value = f"${{{value}}} (not set)"
-            elif self._is_secret(path) or isinstance(value, SecretStr | SecretBytes):
+            elif (
+                self._is_secret(path)
+                or _is_header(path)
+                or isinstance(value, SecretStr | SecretBytes)
+            ):
                 value = MASK
             elif not isinstance(value, int | float | None):
-                value = _URL_PASSWORD.sub(lambda m: m[0].replace(m[1], MASK), str(value))
+                value = str(value)
+                for start, end in sorted(_embedded_secrets(value), reverse=True):
+                    value = value[:start] + MASK + value[end:]
             yield dotted(path), redactor.data(value), self.origin(path)
 
     def _is_secret(self, path: KeyPath) -> bool:
         name = next(key for key in reversed(path) if isinstance(key, str))
-        return path in self.secret_paths or bool(_SECRET_NAME.search(name))
+        return path in self.secret_paths or bool(SECRET_NAME.search(name))
 
     def _merge(
         self, base: dict[str, Any], layer: Mapping[str, Any], origin: str, at: KeyPath
@@ -180,6 +184,27 @@ def key_path(path: str | KeyPath) -> KeyPath:
 
 def dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
+
+
+def _is_header(path: KeyPath) -> bool:
+    return any(str(key).lower().endswith("headers") for key in path)
+
+
+def _is_credential_header(path: KeyPath, value: str) -> bool:
+    """Other headers, such as a media type, hold text that results may have too."""
+    return _is_header(path) and bool(
+        _SCHEME.match(value) or _SECRET_PARAMETER.search(str(path[-1]))
+    )
+
+
+def _embedded_secrets(text: str) -> Iterator[tuple[int, int]]:
+    for password in _URL_PASSWORD.finditer(text):
+        yield password.span(password.lastindex or 0)
+    for assignment in _ASSIGNMENT.finditer(text):
+        in_query = text[assignment.start() - 1 : assignment.start()] in ("?", "&")
+        name = assignment[1]
+        if SECRET_NAME.search(name) or (in_query and _SECRET_PARAMETER.search(name)):
+            yield assignment.span(2)
 
 
 def _as_variable(key: str) -> str:

@@ -18,6 +18,7 @@ class ToolSpec:
     name: str
     description: str
     parameters: Schema
+    read_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,16 @@ from mainspring.core.runs import RunResult
 
 
 class MainspringError(Exception):
-    """`retryable` says whether the cause can pass; `result` is what a failed run had done."""
+    """`retryable` says that asking again is safe and may help. `result` is what the run did."""
 
     retryable: bool = False
     result: RunResult | None = None
+
+    def attach(self, result: RunResult | None, *, has_key: bool) -> None:
+        """Without an idempotency key, asking again begins a new run, which would write again."""
+        self.result = result
+        if result and result.wrote and not has_key:
+            self.retryable = False
 
 
 class ToolError(Exception):

@@ -86,7 +86,9 @@ class ToolAnnounced(ToolEvent):
 
 @dataclass(slots=True)
 class ToolPaused(ToolEvent):
-    """The call, or a call of the agent that it started, waits for approval."""
+    """The call, or a call of the agent that it started, waits for approval. That is saved."""
+
+    warning: str | None = None  # what whoever decides should know
 
 
 @dataclass(slots=True)
@@ -109,6 +111,13 @@ class ToolFailed(ToolEvent):
     decision: Decision | None = None
     outcome_unknown: bool = False  # the tool began, and may have had its effect
     error: BaseException | None = field(default=None, repr=False)  # not redacted
+
+
+@dataclass(slots=True)
+class ToolRemasked(ToolEvent):
+    """An earlier call holds a value that a later one has shown to be a secret."""
+
+    message: str = ""  # its result or error
 
 
 Delta = TextDelta | ReasoningDelta | TextReset | ToolAnnounced

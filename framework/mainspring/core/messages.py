@@ -6,6 +6,7 @@ An assistant message with calls is followed at once by one tool message for each
 import base64
 import mimetypes
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -55,18 +56,54 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class EndedCall:
+    """A call together with what came of it."""
+
+    call: ToolCall
+    outcome: Outcome
+    result: str
+
+    @property
+    def may_have_acted(self) -> bool:
+        return self.outcome in ("success", "unknown")
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     role: Role
     content: str = ""
     images: tuple[Image, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
-    outcome: Outcome | None = None  # of a tool message; "invalid" on the loop's own corrections
+    outcome: Outcome | None = None  # a tool's; on other roles, it marks the loop's own notes
 
     # These go back only to the provider that wrote the message.
     provider: str | None = None
     reasoning: dict[str, Any] | None = None  # by the name of the field that it came in
     transcript: str | None = None  # a prompted model's reply, as it wrote it
+
+    # The loop's own records, which no provider sees.
+    delegated: tuple[EndedCall, ...] = ()  # the calls of the sub-agent that gave this result
+    stand_ins: tuple[str, ...] = ()  # masks and escapes that this result has in place of real text
+    withholds: tuple[int, ...] = ()  # earlier messages that were rejected, by how far back they are
+
+
+def calls_in(messages: Iterable[Message]) -> Iterator[ToolCall]:
+    """Sub-agents' calls included."""
+    for message in messages:
+        yield from message.tool_calls
+        yield from (ended.call for ended in message.delegated)
+
+
+def ended_calls(messages: Iterable[Message]) -> Iterator[EndedCall]:
+    """Sub-agents' calls included."""
+    calls: dict[str | None, ToolCall] = {}
+    for message in messages:
+        if message.tool_calls:
+            calls = {call.id: call for call in message.tool_calls}
+        elif message.outcome and (call := calls.get(message.tool_call_id)):
+            yield from message.delegated
+            yield EndedCall(call, message.outcome, message.content)
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,6 +73,7 @@ class Provider(Settings):
     dialect: str | None = None
     language: Literal["auto", "en", "zh"] = "auto"
     prompt: str | None = None
+    harmony_models: list[str] = ["*gpt-oss*"]
 
     timeout: PositiveFloat = 280  # so that a second attempt fits into a run's 600
     idle_timeout: PositiveFloat = 120

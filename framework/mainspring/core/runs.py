@@ -69,3 +69,4 @@ class RunResult(Generic[OutputT]):
     pending: list[ToolCall]  # the calls that wait for approval
     usage: Usage
     steps: int
+    wrote: bool = False  # a tool that is not read-only has begun, here or in a sub-agent

@@ -68,6 +68,24 @@ def children(schemas: list[Schema], key: str | int, root: Schema) -> list[Schema
     return alternatives({"anyOf": found}, root) if found else []
 
 
+def with_defaults(value: Any, root: Schema) -> Any:
+    """`value`, and each default that the schema gives for a missing property, unless it is null."""
+
+    def fill(value: Any, schemas: list[Schema]) -> Any:
+        if isinstance(value, list):
+            return [fill(item, children(schemas, i, root)) for i, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        filled = {key: fill(item, children(schemas, key, root)) for key, item in value.items()}
+        shapes = [schema["properties"] for schema in schemas if "properties" in schema]
+        for name, field in shapes[0].items() if len(shapes) == 1 else ():
+            if isinstance(field, dict) and field.get("default") is not None:
+                filled.setdefault(name, field["default"])
+        return filled
+
+    return fill(value, alternatives(root, root))
+
+
 def inline_references(root: Schema) -> Schema:
     """`root` without `$ref`. Where it recurs, or multiplies past a limit, a value is left open."""
     followed = itertools.count()

@@ -44,6 +44,9 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+ESCAPES = ("\\u003c", "\\u005b")  # what `defuse` writes
+
+
 def defuse(text: str) -> str:
     """Escape chat templates' control tokens, so that data cannot open a turn of its own."""
     if "<" not in text and "[" not in text:

@@ -19,7 +19,7 @@ def as_arguments(value: Any, schema: Schema) -> dict[str, Any]:
     if value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING):
         return {}
     names = "|".join(map(re.escape, schema.get("properties", ())))
-    labelled = isinstance(value, str) and re.match(rf"\W?(?:{names})\W?\s*[=:：]", value)
+    labelled = isinstance(value, str) and re.match(rf"\W?(?:{names})\W?\s*[=:：>]", value)
     if len(required) != 1 or labelled:
         raise BadJson("the arguments must be a JSON object")
     return {required[0]: value}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mainspring.core.errors import ModelError
 from mainspring.core.events import Delta
@@ -14,7 +14,7 @@ from mainspring.prompted.cursor import Pattern, Reading
 from mainspring.prompted.formats import STANDARD_FORMATS, STANDARD_START
 from mainspring.prompted.formats.think import await_late_end
 from mainspring.prompted.loose_json import BadJson
-from mainspring.prompted.scan import Malformed, NotACall, Scan
+from mainspring.prompted.scan import Expectations, Malformed, NotACall, Scan
 from mainspring.prompted.text_format import TextFormat
 
 
@@ -40,19 +40,20 @@ class Scanned:
     reasoning: str
     calls: tuple[ToolCall, ...]
     transcript: str  # the reply as written, less its thinking and any results that it made up
+    written: str  # all of it, less its thinking
+    prose_before: bool  # the first call
+    prose_after: bool
+    directives: frozenset[str]  # ids of the calls that are in a dialect's own shape
+
+    def without_calls(self) -> "Scanned":
+        """The reply taken as an answer that only shows its calls."""
+        return replace(self, text=self.written, transcript=self.written, calls=())
 
 
 class Scanner:
-    def __init__(
-        self,
-        formats: Formats,
-        tools: Mapping[str, Schema],
-        *,
-        taught: bool = True,
-        expects_data: bool = False,
-    ) -> None:
+    def __init__(self, formats: Formats, tools: Mapping[str, Schema], expects: Expectations):
         self._formats = formats
-        self._scan = Scan(tools, formats.openings, taught=taught, expects_data=expects_data)
+        self._scan = Scan(tools, formats.openings, expects)
         self._reading = self._read()
 
     @property
@@ -71,12 +72,19 @@ class Scanner:
 
     def result(self) -> Scanned:
         scan = self._scan
-        end = scan.size if scan.stopped_at is None else scan.stopped_at
+        ends = (scan.last_call_end, scan.stopped_at, scan.size)
+        written = scan.between(scan.reply_start, scan.size)
         return Scanned(
-            "".join(scan.visible.answer),
-            "".join(scan.visible.reasoning).strip(),
-            tuple(scan.calls),
-            scan.between(scan.reply_start, end).strip(),
+            text="".join(scan.visible.answer),
+            reasoning="".join(scan.visible.reasoning).strip(),
+            calls=tuple(scan.calls),
+            transcript=scan.between(
+                scan.reply_start, min(e for e in ends if e is not None)
+            ).strip(),
+            written=written.strip() if scan.thought_over else written,
+            prose_before=scan.prose_before,
+            prose_after=scan.prose_after,
+            directives=frozenset(scan.directives),
         )
 
     def _read(self) -> Reading[None]:
@@ -86,10 +94,7 @@ class Scanner:
                 yield from self._read_markup()
             if not (yield from await_late_end(scan)):
                 break
-        if scan.marked:
-            scan.fail("no complete call follows its opening")
-        scan.flush()
-        scan.reconsider()
+        scan.finish()
 
     def _read_markup(self) -> Reading[None]:
         scan = self._scan
@@ -100,7 +105,4 @@ class Scanner:
         except NotACall:
             scan.say_consumed()
         except (Malformed, BadJson) as problem:
-            if scan.quoted and not (scan.calls or scan.marked):
-                scan.say_consumed()
-            else:
-                scan.fail(str(problem))
+            scan.fail(str(problem))

@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from mainspring.core.chat import ChatClient, ChatRequest, ChatResponse, OnDelta, ToolSpec
 from mainspring.core.errors import ModelError, ToolsUnsupportedError
-from mainspring.core.events import Delta, TextDelta, TextReset, ToolAnnounced
+from mainspring.core.events import Delta, TextDelta, TextReset
 from mainspring.core.log import Log
 from mainspring.core.messages import Message
 from mainspring.core.provider import Provider
 from mainspring.core.schema import Schema
+from mainspring.prompted.confirmation import asking_to_confirm, needs_confirming, settled
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.prompting import Prompter
+from mainspring.prompted.scan import Expectations
 from mainspring.prompted.scanner import Formats, Scanned, Scanner
 from mainspring.prompted.text_format import TextFormat
 
 log = Log(__name__)
 
 _WRITTEN_AS_TEXT = "The call was written as text. Use function calling."
+
+# A reply, and if its calls are held back until they are confirmed, the prose in front of them.
+_Reply = tuple[ChatResponse, str | None]
 
 
 class ToolCallSimulator(ChatClient):
@@ -31,13 +37,22 @@ class ToolCallSimulator(ChatClient):
         dialect: Dialect,
         formats: Sequence[TextFormat] = (),
     ) -> None:
-        self._inner, self._provider = inner, provider
+        self._inner, self._provider, self._dialect = inner, provider, dialect
         self._prompted = provider.tool_calling == "prompted"
         self._prompter = Prompter(dialect, provider)
         always = [*formats, *dialect.formats]
         self._formats = {False: Formats(always), True: Formats([*dialect.prose_formats, *always])}
+        model = provider.model.lower()
+        self._harmony = any(fnmatchcase(model, each.lower()) for each in provider.harmony_models)
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        first, remark = await self._turn(request, on_delta)
+        if remark is None or not request.tools or first.finish_reason == "length":
+            return first
+        second, _ = await self._turn(asking_to_confirm(request, first.message), None)
+        return settled(first, second, remark=remark)
+
+    async def _turn(self, request: ChatRequest, on_delta: OnDelta | None) -> _Reply:
         if not self._prompted:
             try:
                 return await self._asked(request, request, on_delta, taught=False)
@@ -53,7 +68,7 @@ class ToolCallSimulator(ChatClient):
 
     async def _asked(
         self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None, *, taught: bool
-    ) -> ChatResponse:
+    ) -> _Reply:
         try:
             return await self._scanned(request, sent, on_delta, taught)
         except ModelError as error:
@@ -66,31 +81,40 @@ class ToolCallSimulator(ChatClient):
 
     async def _scanned(
         self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None, taught: bool
-    ) -> ChatResponse:
+    ) -> _Reply:
         def new_scanner() -> Scanner:
-            tools, expects_data = _schemas(request.tools), request.output_schema is not None
-            return Scanner(self._formats[taught], tools, taught=taught, expects_data=expects_data)
+            expects = Expectations(
+                taught=taught,
+                labelled_answer=taught and self._dialect.write_answer is not str,
+                data=request.output_schema is not None,
+                bare_channels=self._harmony,
+            )
+            return Scanner(self._formats[taught], _schemas(request.tools), expects)
 
-        recovers = self._provider.tool_calling != "native"
         if on_delta:
-            relay = _Relay(new_scanner, on_delta, announces=recovers)
+            relay = _Relay(new_scanner, on_delta)
             response = await self._inner.call(sent, relay.receive)
             scanned = await relay.finish(response.message.content)
         else:
             response = await self._inner.call(sent)
             if not response.message.content:
-                return response
+                return response, None
             scanner = new_scanner()
             scanner.feed(response.message.content, last=True)
             scanned = scanner.result()
-        message = self._merged(response.message, scanned, recovers, taught)
-        return response if message is response.message else replace(response, message=message)
+        remark = None
+        if not response.message.tool_calls and needs_confirming(scanned, request, taught=taught):
+            remark, scanned = scanned.text, scanned.without_calls()
+        message = self._merged(response.message, scanned, taught)
+        if message is not response.message:
+            response = replace(response, message=message)
+        return response, remark
 
-    def _merged(self, message: Message, scanned: Scanned, recovers: bool, taught: bool) -> Message:
+    def _merged(self, message: Message, scanned: Scanned, taught: bool) -> Message:
         if scanned.text == message.content and not taught:
             return message
         calls = scanned.calls
-        if not recovers:
+        if self._provider.tool_calling == "native":
             calls = tuple(replace(call, error=_WRITTEN_AS_TEXT) for call in calls)
         thinking = {"text": scanned.reasoning} if scanned.reasoning else {}
         return replace(
@@ -105,12 +129,13 @@ class ToolCallSimulator(ChatClient):
 
 
 class _Relay:
-    """Passes a stream's text through the scanner, and everything else around it."""
+    """Passes a stream's text through the scanner, and everything else around it.
 
-    def __init__(
-        self, new_scanner: Callable[[], Scanner], on_delta: OnDelta, *, announces: bool
-    ) -> None:
-        self._new_scanner, self._on_delta, self._announces = new_scanner, on_delta, announces
+    A call in the text is not announced: until the reply ends, prose can still follow it.
+    """
+
+    def __init__(self, new_scanner: Callable[[], Scanner], on_delta: OnDelta) -> None:
+        self._new_scanner, self._on_delta = new_scanner, on_delta
         self._scanner = new_scanner()
 
     async def receive(self, delta: Delta) -> None:
@@ -118,8 +143,6 @@ class _Relay:
             return await self._send(self._scanner.feed(delta.text))
         if isinstance(delta, TextReset):
             self._scanner = self._new_scanner()
-        elif isinstance(delta, ToolAnnounced):
-            self._announces = False
         return await self._on_delta(delta)
 
     async def finish(self, content: str) -> Scanned:
@@ -130,8 +153,7 @@ class _Relay:
 
     async def _send(self, deltas: list[Delta]) -> None:
         for delta in deltas:
-            if self._announces or not isinstance(delta, ToolAnnounced):
-                await self._on_delta(delta)
+            await self._on_delta(delta)
 
 
 @lru_cache(maxsize=64)

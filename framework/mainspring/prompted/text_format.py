@@ -18,6 +18,7 @@ INDENT = r"^[ \t]{0,12}"
 
 _OPENING_FENCE = Pattern(r"```\w{0,20}")
 _CLOSING_FENCE = Pattern(SPACE + "```")
+_NO_ARGUMENTS = Pattern(r"<[|｜](?:call|tool[▁_ ]call[▁_ ]end)[|｜]>")
 _WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）\u4e00-\u9fff]")
 
 
@@ -48,23 +49,26 @@ def opener(token: str) -> TextFormat:
     return TextFormat(token, read)
 
 
-def closer(token: str) -> TextFormat:
-    """A tag that follows a call. Without one before it, something was not understood."""
+def closer(token: str, *, common: bool = False) -> TextFormat:
+    """A tag that follows a call. Without one before it, something was not understood.
+
+    A `common` tag is one that ordinary text can hold too.
+    """
 
     def read(scan: Scan, _: re.Match[str]) -> Reading[None]:
         if not scan.calls:
-            yield from _refuse_mention(scan)
+            yield from _refuse_mention(scan, common=common)
             raise Malformed("its opening is missing or damaged")
 
     return TextFormat(token, read)
 
 
-def stray(token: str) -> TextFormat:
+def stray(token: str, *, common: bool = False) -> TextFormat:
     """A tag that belongs inside a call. Outside, a value may have ended too soon."""
 
     def read(scan: Scan, tag: re.Match[str]) -> Reading[None]:
         if not scan.calls:
-            yield from _refuse_mention(scan)
+            yield from _refuse_mention(scan, common=common)
         scan.retract(f"{tag[0]} is out of place")
         raise Malformed(f"{tag[0]} is out of place")
 
@@ -75,7 +79,8 @@ def read_json_arguments(scan: Scan, name: str) -> Reading[None]:
     scan.name = name
     character = yield from scan.next_character()
     fenced = character == "`" and (yield from scan.take(_OPENING_FENCE))
-    scan.call(name, None if character == "<" else (yield from LooseJson(scan).value()))
+    empty = character == "<" and (yield from scan.peek(_NO_ARGUMENTS))
+    scan.call(name, {} if empty else (yield from LooseJson(scan).value()))
     if fenced:
         yield from scan.take(_CLOSING_FENCE)
 
@@ -102,17 +107,24 @@ class TaggedArguments:
 
     def close(self, end: Pattern) -> Reading[None]:
         """The closing tag may be missing, but nothing else may stand in its place."""
+        if not self.values and self._scan.takes_arguments(self._name):
+            yield from refuse_end(self._scan)
         if not (yield from self._scan.take(end)):
             raise Malformed("there is text where an argument or the closing tag should be")
         self._scan.call(self._name, self.values)
 
 
-def _refuse_mention(scan: Scan) -> Reading[None]:
+def refuse_end(scan: Scan) -> Reading[None]:
+    """A reply that stops where the arguments should begin has not said that there are none."""
+    if not (yield from scan.next_character()):
+        raise Malformed("it stops before its arguments")
+
+
+def _refuse_mention(scan: Scan, *, common: bool = False) -> Reading[None]:
     """A tag in the middle of a sentence is being talked about."""
-    if (
-        scan.after_prose
-        and not scan.marked
-        and scan.mid_line
-        and (yield from scan.peek(_WORDS_GO_ON))
-    ):
+    if scan.marked:
+        return
+    if common and (scan.in_illustration or not scan.expects.taught):
+        raise NotACall
+    if scan.after_prose and scan.mid_line and (yield from scan.peek(_WORDS_GO_ON)):
         raise NotACall

@@ -23,6 +23,7 @@ def tool(
     name: str | None = None,
     description: str | None = None,
     read_only: bool | None = None,
+    repeatable: bool | None = None,
     approval: bool | ApprovalRule | None = None,
     roles: Collection[str] | None = None,
     timeout: float | None = None,
@@ -33,6 +34,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
 
     Args:
         read_only: It changes nothing, so it may run early and beside other such tools.
+        repeatable: An identical call may run again in the same run.
         approval: True, or a rule on the validated arguments.
         roles: The principal needs one of these.
         timeout: Seconds for each call.

@@ -5,33 +5,47 @@ Every call that is not left waiting for approval ends in exactly one `ToolSuccee
 """
 
 import asyncio
+import copy
 import math
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 from mainspring.core.errors import OutcomeUnknownError, ToolError, suggest
-from mainspring.core.events import ToolFailed, ToolPaused, ToolStarted, ToolSucceeded
+from mainspring.core.events import ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.core.injection import Injector
 from mainspring.core.listeners import RequiredListenerError
 from mainspring.core.log import Log
-from mainspring.core.messages import FailureReason, ToolCall
+from mainspring.core.messages import FailureReason, Outcome, ToolCall
 from mainspring.core.redaction import Redactor, whereabouts
 from mainspring.core.runs import Decision
 from mainspring.core.tasks import cancellations
 from mainspring.core.text import to_json
 from mainspring.tools.arguments import InvalidArguments
-from mainspring.tools.invoker import Invoker
+from mainspring.tools.invoker import BeanNotOpened, Invoker
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask
 from mainspring.tools.results import encode_result, for_model
-from mainspring.tools.tool import ApprovalRequest, Approver, Paused, ToolContext, ToolResult
+from mainspring.tools.tool import (
+    ApprovalRequest,
+    Approver,
+    Clearance,
+    Paused,
+    ToolContext,
+    ToolResult,
+)
 
 log = Log(__name__)
 
 NOT_RUN = "The tool did not run."
 UNKNOWN = "Whether it took effect is unknown. Do not repeat it; check, or tell the user."
+
+
+def denial(decision: Decision) -> str:
+    reason = f" Reason: {decision.reason}" if decision.reason else ""
+    return f"The call was denied. {NOT_RUN}{reason}"
 
 
 class ToolExecutor(Protocol):
@@ -90,19 +104,23 @@ class _Execution:
         self.executor, self.call, self.context, self.host = executor, call, context, context.host
         self.tool = tool = context.tools.get(call.name)
         self.redactor = tool.redactor_for(call, executor.redactor) if tool else executor.redactor
-        self.shown = mask(call, context.tools, executor.redactor)
+        self.data: dict[str, Any] | None = None  # the validated values
         self.decision: Decision | None = None
-        self.preview = self.host.previews.get(call.id)
         self.began: float | None = None
         self.cancellations = cancellations()
 
+    @cached_property
+    def shown(self) -> ToolCall:
+        """Not to be read before the arguments have been checked."""
+        return mask(self.call, self.context.tools, self.executor.redactor, self.data)
+
     async def result(self) -> ToolResult:
         try:
-            tool, values = self._validated()
-            await self._approve(tool, values)
-            value = await self._run(tool, values)
+            tool = self._found()
+            terms = await self._approved(tool, self._cleared(tool))
+            value = await self._run(tool, terms)
         except Paused as paused:
-            await self.host.emit(ToolPaused(self.shown))
+            await self.host.paused(self.shown, paused.terms)
             return ToolResult("The call is waiting for approval.", "denied", pending=paused.pending)
         except _Failure as failure:
             return await self._report(failure)
@@ -119,7 +137,7 @@ class _Execution:
             raise asyncio.CancelledError
         return result
 
-    def _validated(self) -> tuple[ManagedTool, dict[str, Any]]:
+    def _found(self) -> ManagedTool:
         call, tool, principal = self.call, self.tool, self.context.principal
         if call.error:
             raise _Failure("invalid", f"{call.error} {NOT_RUN} Write the whole call again.")
@@ -129,8 +147,11 @@ class _Execution:
             raise _Failure("unknown_tool", f"There is no tool named '{call.name[:80]}'. {hint}")
         if not tool.allows(principal):
             raise _Failure("denied", f"This user may not use {tool.name}. {NOT_RUN}")
+        return tool
+
+    def _cleared(self, tool: ManagedTool) -> Clearance:
         try:
-            values = tool.validate(call.arguments)
+            terms = self.host.clear(self.call, tool)
         except Exception as error:  # a user's validator can raise anything
             problem = error if isinstance(error, InvalidArguments) else type(error).__name__
             expected = to_json(tool.spec.parameters)[:2000]
@@ -138,51 +159,54 @@ class _Execution:
                 "invalid",
                 f"Invalid arguments for {tool.name}: {problem}. {NOT_RUN} Its schema: {expected}",
             ) from None
-        if objection := self.host.objection(call, values):
-            raise _Failure("denied", f"{objection} {NOT_RUN}")
-        return tool, values
+        self.data, self.decision = terms.validated.data, terms.decision
+        if terms.refusal:
+            raise _Failure("denied", terms.refusal)
+        return terms
 
-    async def _approve(self, tool: ManagedTool, values: dict[str, Any]) -> None:
-        self.decision = self.host.decision(self.call)
-        if self.decision is None and tool.needs_approval(values):
-            self.decision = await self._ask_approver(tool, values)
+    async def _approved(self, tool: ManagedTool, terms: Clearance) -> Clearance:
+        if self.decision is None and tool.needs_approval(terms):
+            terms = await self._ask_approver(tool, terms)
+            self.decision = terms.decision
             if self.decision is None:
-                raise Paused([self.shown])
+                raise Paused([self.shown], terms)
         if self.decision and not self.decision.approved:
-            reason = f" Reason: {self.decision.reason}" if self.decision.reason else ""
-            raise _Failure("denied", f"The call was denied. {NOT_RUN}{reason}")
+            raise _Failure("denied", denial(self.decision))
+        return terms
 
-    async def _ask_approver(self, tool: ManagedTool, values: dict[str, Any]) -> Decision | None:
+    async def _ask_approver(self, tool: ManagedTool, terms: Clearance) -> Clearance:
         approver = self.executor.approver
         try:
-            if self.preview is None and (preview := await tool.preview(values, self.redactor)):
-                self.preview = self.host.previews[self.call.id] = preview
-            if approver is None:
-                return None
-            request = ApprovalRequest(self.shown, dict(values), self.context, self.preview)
+            terms = await tool.previewed(terms, self.redactor)
+            if approver is None or (
+                terms.warning and not getattr(approver, "asks_a_person", False)
+            ):
+                return terms
+            shown, values = self.host.masked(self.shown), copy.deepcopy(terms.validated.values)
+            request = ApprovalRequest(shown, values, self.context, terms.preview, terms.warning)
             with self.host.waiting_for_approval():
                 answer = await self.executor.invoker.ask(approver.approve, request)
         except ToolError as error:
             raise _Failure("denied", f"{error} {NOT_RUN}") from None
         except Exception as error:
             log.error("approver_failed", tool=tool.name, error=self.redactor.traceback(error))
-            return Decision(False, "Approval could not be obtained.")
-        return (
-            answer if answer is None or isinstance(answer, Decision) else Decision(answer is True)
-        )
+            answer = Decision(False, "Approval could not be obtained.")
+        decision = answer if isinstance(answer, Decision | None) else Decision(answer is True)
+        return replace(terms, decision=decision)
 
-    async def _run(self, tool: ManagedTool, values: dict[str, Any]) -> Any:
-        context = replace(self.context, preview=self.preview) if self.preview else self.context
+    async def _run(self, tool: ManagedTool, terms: Clearance) -> Any:
+        values = terms.validated.values
+        context = replace(self.context, preview=terms.preview) if terms.preview else self.context
         try:
             await tool.ready()
         except Exception as error:
-            raise self._raised(error) from None
+            raise self._raised(error, may_have_acted=False) from None
         async with self.executor.invoker.place_for(tool):
             try:
                 await self.host.emit(ToolStarted(self.shown, self.decision))
             except RequiredListenerError:
                 raise _Failure("denied", f"The call could not be recorded. {NOT_RUN}") from None
-            await self.host.starting(self.call)
+            await self.host.starting(self.call, self.decision)
             self.began = time.perf_counter()
             seconds = tool.options.timeout or self.executor.timeout
             deadline = asyncio.timeout(None if seconds == math.inf else seconds)
@@ -198,22 +222,28 @@ class _Execution:
                     message = f"The tool timed out after {seconds:g} s."
                     advice = "" if tool.read_only else f" {UNKNOWN}"
                     raise _Failure("timeout", message + advice, unknown=True) from None
-                raise self._raised(error) from None
+                if isinstance(error, BeanNotOpened):
+                    raise self._raised(error.cause, may_have_acted=False) from None
+                raise self._raised(error, may_have_acted=not tool.read_only) from None
 
-    def _raised(self, error: BaseException) -> _Failure:
+    def _raised(self, error: BaseException, *, may_have_acted: bool) -> _Failure:
+        """Only a `ToolError` says that the tool stopped in good order."""
         if isinstance(error, OutcomeUnknownError):
             return _Failure("raised", f"{error} {UNKNOWN}", unknown=True, error=error)
         if isinstance(error, ToolError):
             return _Failure("raised", str(error), error=error)
         log.warning("tool_raised", tool=self.call.name, error=whereabouts(error))
-        return _Failure("raised", f"The tool failed with {type(error).__name__}.", error=error)
+        message = f"The tool failed with {type(error).__name__}."
+        advice = f" {UNKNOWN}" if may_have_acted else ""
+        return _Failure("raised", message + advice, unknown=may_have_acted, error=error)
 
     async def _report(self, failure: _Failure) -> ToolResult:
-        text = for_model(f"Error: {failure.message}", self.redactor, self.executor.max_result_chars)
-        result = ToolResult(text, "unknown" if failure.unknown else failure.reason)
+        outcome: Outcome = "unknown" if failure.unknown else failure.reason
+        limit = self.executor.max_result_chars
+        result = for_model(f"Error: {failure.message}", outcome, self.redactor, limit)
         self._end(result)
         details = (self._duration(), self.decision, failure.unknown, failure.error)
-        await self.host.emit(ToolFailed(self.shown, failure.reason, text, *details))
+        await self.host.emit(ToolFailed(self.shown, failure.reason, result.content, *details))
         return result
 
     def _end(self, result: ToolResult) -> None:

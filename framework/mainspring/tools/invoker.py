@@ -23,6 +23,25 @@ MAX_WAITING_APPROVERS = 256
 current_call: ContextVar[ToolContext] = ContextVar("mainspring_call")
 
 
+class BeanNotOpened(Exception):
+    """A call-scoped bean failed before the tool was ever entered."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
+class _Entry:
+    """Enters a tool, and remembers that it has."""
+
+    def __init__(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> None:
+        self.tool, self._values, self._context = tool, values, context
+        self.entered = False
+
+    def __call__(self, beans: dict[str, Any]) -> Any:
+        self.entered = True
+        return self.tool.invoke(self._values, self._context, beans)
+
+
 class Invoker:
     def __init__(self, *, injector: Injector | None, max_threads: int) -> None:
         self._threads = ThreadPool(max_threads)
@@ -56,9 +75,13 @@ class Invoker:
         return nullcontext() if tool.is_async else self._threads.places
 
     async def invoke(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> Any:
-        token = current_call.set(context)
+        token, enter = current_call.set(context), _Entry(tool, values, context)
         try:
-            return await self._with_retries(tool, partial(self._attempt, tool, values, context))
+            return await self._with_retries(tool, partial(self._attempt, enter))
+        except Exception as error:
+            if enter.entered:
+                raise
+            raise BeanNotOpened(error) from None
         finally:
             current_call.reset(token)
 
@@ -81,36 +104,28 @@ class Invoker:
             answer = await self._waiters.run(partial(function, *arguments))
         return await answer if inspect.isawaitable(answer) else answer
 
-    async def _attempt(
-        self, tool: ManagedTool, values: dict[str, Any], context: ToolContext
-    ) -> Any:
-        scope = await self.prepare(tool)
-        if not tool.is_async:
+    async def _attempt(self, enter: _Entry) -> Any:
+        scope = await self.prepare(enter.tool)
+        if not enter.tool.is_async:
             loop = asyncio.get_running_loop()
-            value = await self._threads.run(partial(_in_thread, tool, values, context, scope, loop))
+            value = await self._threads.run(partial(_in_thread, enter, scope, loop))
             return await value if inspect.isawaitable(value) else value
         if scope is None:
-            return await tool.invoke(values, context, {})
+            return await enter({})
         async with scope.open() as beans:
-            return await tool.invoke(values, context, beans)
-        raise _swallowed(tool)
+            return await enter(beans)
+        raise _swallowed(enter.tool)
 
 
-def _in_thread(
-    tool: ManagedTool,
-    values: dict[str, Any],
-    context: ToolContext,
-    scope: CallScope | None,
-    loop: asyncio.AbstractEventLoop,
-) -> Any:
+def _in_thread(enter: _Entry, scope: CallScope | None, loop: asyncio.AbstractEventLoop) -> Any:
     if scope is None:
-        return tool.invoke(values, context, {})
+        return enter({})
     with scope.open_in_thread(loop) as beans:
-        value = tool.invoke(values, context, beans)
+        value = enter(beans)
         if inspect.iscoroutine(value):  # a sync wrapper around an async function
             return asyncio.run_coroutine_threadsafe(value, loop).result()
         return value
-    raise _swallowed(tool)
+    raise _swallowed(enter.tool)
 
 
 def _swallowed(tool: ManagedTool) -> Exception:

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +17,15 @@ from mainspring.core.chat import ToolSpec
 from mainspring.core.errors import ConfigurationError
 from mainspring.core.log import Log
 from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import Redactor, has_secret_fields, whereabouts
+from mainspring.core.redaction import Redactor, whereabouts
 from mainspring.core.runs import Principal
-from mainspring.core.schema import Schema
+from mainspring.core.schema import Schema, with_defaults
+from mainspring.core.secret_fields import has_secret_fields, secrets_in
+from mainspring.core.text import to_json
 from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
 from mainspring.tools.signature import Signature
-from mainspring.tools.tool import Tool, ToolContext, ToolOptions
+from mainspring.tools.tool import Clearance, Tool, ToolContext, ToolOptions
+from mainspring.tools.values import Validated
 
 log = Log(__name__)
 
@@ -41,8 +45,12 @@ class ManagedTool(ABC):
                 f"'{self.name}' cannot be a tool's name: use up to 64 ASCII letters, digits, "
                 "_ or -. Set one with @tool(name=...)."
             )
-        self.spec = ToolSpec(self.name, options.description or "", parameters)
         self.read_only = bool(options.read_only)
+        self.spec = ToolSpec(self.name, options.description or "", parameters, self.read_only)
+        self.repeatable = bool(options.repeatable)
+        self.repeat_was_refused = False
+        self.delegates = getattr(source, "delegates", False) is True  # to a sub-agent
+        self.writes = not (self.read_only or self.delegates)  # a sub-agent's writes count singly
         self.roles = {options.roles} if isinstance(options.roles, str) else {*(options.roles or ())}
         self.is_async = any(map(inspect.iscoroutinefunction, (run, type(run).__call__)))
 
@@ -51,6 +59,11 @@ class ManagedTool(ABC):
         """Whether it may start early, and beside others."""
         return self.read_only and not self.options.approval
 
+    @property
+    def relays_secrets(self) -> bool:
+        """Whether it hands its arguments to a sub-agent, which may use part of them as a secret."""
+        return self.delegates and bool(self.source.takes_secrets())
+
     def allows(self, principal: Principal | None) -> bool:
         return not self.roles or bool(principal and self.roles.intersection(principal.roles))
 
@@ -58,12 +71,15 @@ class ManagedTool(ABC):
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The tool's own copy of the values: history keeps what the model sent."""
 
-    def needs_approval(self, values: dict[str, Any]) -> bool:
+    def check(self, arguments: dict[str, Any]) -> Validated:
+        return Validated(self.validate(arguments), arguments)
+
+    def needs_approval(self, terms: Clearance) -> bool:
         rule = self.options.approval
-        if not callable(rule):
-            return bool(rule)
+        if terms.warning or not callable(rule):
+            return bool(terms.warning or rule)
         try:
-            verdict = rule(dict(values))
+            verdict = rule(copy.deepcopy(terms.validated.values))
         except Exception as error:
             log.error("approval_rule_failed", tool=self.name, error=whereabouts(error))
             return True
@@ -71,19 +87,23 @@ class ManagedTool(ABC):
             verdict.close()
         return verdict is not False
 
-    async def preview(self, values: dict[str, Any], redactor: Redactor) -> str | None:
+    async def previewed(self, terms: Clearance, redactor: Redactor) -> Clearance:
+        """The terms with the tool's preview. One that a person may have seen is never replaced."""
         describe = getattr(self.source, "preview", None)
-        if not callable(describe):
-            return None
-        text = await asyncio.to_thread(describe, dict(values))
-        return redactor.text(await text if inspect.isawaitable(text) else text)
+        if terms.preview is not None or not callable(describe):
+            return terms
+        text = await asyncio.to_thread(describe, copy.deepcopy(terms.validated.values))
+        text = await text if inspect.isawaitable(text) else text
+        return replace(terms, preview=redactor.text(text) if text else None)
 
     async def ready(self) -> None:
         if inspect.iscoroutinefunction(ready := getattr(self.source, "ready", None)):
             await ready()
 
     def redactor_for(self, call: ToolCall, base: Redactor) -> Redactor:
-        return base.including(call.arguments, self.spec.parameters) if self.has_secrets else base
+        if not self.has_secrets:
+            return base
+        return base.including(secrets_in(call.arguments, self.spec.parameters))
 
     @abstractmethod
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
@@ -132,6 +152,7 @@ class HandMadeTool(ManagedTool):
         )
         try:
             self._check = SchemaCheck(parameters)
+            self._has_defaults = '"default":' in to_json(parameters)
         except ValueError as error:
             problem = str(error).partition("\n")[0]
             raise ConfigurationError(
@@ -143,3 +164,14 @@ class HandMadeTool(ManagedTool):
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return copy.deepcopy(self._check.checked(arguments))
+
+    def check(self, arguments: dict[str, Any]) -> Validated:
+        """It applies its schema's defaults itself, unless an approval has to bind it to them."""
+        given = complete = self.validate(arguments)
+        if self._has_defaults:
+            with suppress(InvalidArguments):  # nothing obliges a default to fit its own schema
+                complete = self.validate(with_defaults(given, self.spec.parameters))
+        validated = Validated(complete, arguments)
+        if not self.options.approval:
+            validated.values = given
+        return validated

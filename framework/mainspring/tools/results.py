@@ -1,17 +1,24 @@
 """What a tool returned, as text for the model."""
 
+from dataclasses import replace
 from typing import Any
 
 from mainspring.core.log import Log
-from mainspring.core.messages import Image
-from mainspring.core.redaction import Redactor, whereabouts
-from mainspring.core.text import defuse, to_json, well_formed
+from mainspring.core.messages import Image, Outcome
+from mainspring.core.redaction import MASK, Redactor, whereabouts
+from mainspring.core.text import ESCAPES, defuse, to_json, well_formed
 from mainspring.tools.tool import ToolResult
 
 log = Log(__name__)
 
 # A secret that straddles the cut must be masked before the cut is made.
 _REDACTION_MARGIN = 10_000
+
+
+class MaskedText(str):
+    """A result in which the tool has itself masked a secret."""
+
+    __slots__ = ()
 
 
 def encode_result(value: Any, redactor: Redactor, max_chars: int) -> ToolResult:
@@ -21,16 +28,21 @@ def encode_result(value: Any, redactor: Redactor, max_chars: int) -> ToolResult:
         rest = [item for item in items if not isinstance(item, Image)]
         value = rest[0] if len(rest) == 1 else rest or "The tool returned the attached images."
     try:
-        text = value if type(value) is str else to_json(value)
+        text = value if type(value) in (str, MaskedText) else to_json(value)
     except Exception as error:
         log.warning("result_not_encodable", kind=type(value).__name__, error=whereabouts(error))
         text = f"The tool ran, but its result (a {type(value).__name__}) cannot be shown."
-    return ToolResult(for_model(text or '""', redactor, max_chars), images=images)
+    result = for_model(text or '""', "success", redactor, max_chars)
+    return replace(result, images=images) if images else result
 
 
-def for_model(text: str, redactor: Redactor, max_chars: int) -> str:
-    shown = redactor.text(well_formed(text[: max_chars + _REDACTION_MARGIN]))
+def for_model(text: str, outcome: Outcome, redactor: Redactor, max_chars: int) -> ToolResult:
+    real = well_formed(text[: max_chars + _REDACTION_MARGIN])
+    masked = redactor.text(real)
+    stand_ins = [MASK] if masked != real or isinstance(text, MaskedText) else []
     if len(text) > max_chars:
         note = f"[The tool ran. Its result is cut to {max_chars:,} of {len(text):,} characters.]"
-        shown = f"{shown[:max_chars]}\n{note}"
-    return defuse(shown)
+        masked = f"{masked[:max_chars]}\n{note}"
+    if (shown := defuse(masked)) != masked:
+        stand_ins += [escape for escape in ESCAPES if shown.count(escape) > masked.count(escape)]
+    return ToolResult(shown, outcome, stand_ins=tuple(stand_ins))

@@ -11,6 +11,7 @@ from mainspring.core.injection import matched_by
 from mainspring.core.messages import Image, Outcome, ToolCall
 from mainspring.core.runs import NO_RUN, Decision, Principal, RunInfo
 from mainspring.core.schema import Schema
+from mainspring.tools.values import Validated
 
 if TYPE_CHECKING:
     from mainspring.tools.managed import ManagedTool
@@ -42,6 +43,7 @@ class ToolOptions:
     name: str | None = None
     description: str | None = None
     read_only: bool | None = None
+    repeatable: bool | None = None
     approval: bool | ApprovalRule | None = None
     roles: Collection[str] | None = None
     timeout: float | None = None
@@ -67,37 +69,46 @@ class ToolOptions:
         return replace(self, **changes)
 
 
+@dataclass(frozen=True, slots=True)
+class Clearance:
+    """A valid call's values, and the terms on which it may run."""
+
+    validated: Validated
+    decision: Decision | None = None  # given while the run was paused
+    preview: str | None = None  # taken when approval was first asked for
+    warning: str | None = None  # why a person must approve it
+    refusal: str | None = None  # why it must not run, as the model is told
+
+
 class CallHost:
     """What a call needs from whoever makes it. A run is one; this one keeps no record."""
+
+    def clear(self, call: ToolCall, tool: "ManagedTool") -> Clearance:
+        """Raises if the arguments are invalid."""
+        return Clearance(tool.check(call.arguments))
+
+    def masked(self, shown: ToolCall) -> ToolCall:
+        """The call less the secrets of other calls, too."""
+        return shown
 
     async def emit(self, event: Event) -> None:
         """Pass an event on to listeners."""
 
-    async def starting(self, call: ToolCall) -> None:
+    async def paused(self, shown: ToolCall, terms: Clearance | None) -> None:
+        """The call waits for approval or, without `terms`, for a sub-agent that does."""
+
+    async def starting(self, call: ToolCall, decision: Decision | None) -> None:
         """The last step before the tool runs. If this raises, the tool does not."""
 
     def ended(self, call: ToolCall, result: "ToolResult") -> None:
         """Told before any listener is, so that a cancellation cannot lose a known outcome."""
 
-    @property
-    def previews(self) -> dict[str, str]:
-        """By call id, the preview that was taken when approval was first asked for."""
-        return {}
-
     def waiting_for_approval(self) -> AbstractContextManager[object]:
         """Entered while an `Approver` decides."""
         return nullcontext()
 
-    def decision(self, call: ToolCall) -> Decision | None:
-        """The approval or denial that was given while the run was paused."""
-        return None
-
     def reveal(self, tool_names: Collection[str]) -> None:
         """Show these tools to the model from the next turn on."""
-
-    def objection(self, call: ToolCall, values: dict[str, Any]) -> str | None:
-        """Why a valid call must not run now."""
-        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,25 +140,29 @@ class ToolResult:
     outcome: Outcome = "success"
     images: tuple[Image, ...] = ()
     pending: tuple[ToolCall, ...] = ()  # if there are any, this is no result yet
+    stand_ins: tuple[str, ...] = ()  # masks and escapes that `content` has in place of real text
 
 
 class Paused(Exception):
-    """A tool that runs another agent is waiting for approval of these calls."""
+    """These calls wait for approval: the call itself, on `terms`, or those of its sub-agent."""
 
-    def __init__(self, pending: Collection[ToolCall]) -> None:
-        self.pending = tuple(pending)
+    def __init__(self, pending: Collection[ToolCall], terms: Clearance | None = None) -> None:
+        self.pending, self.terms = tuple(pending), terms
 
 
 @dataclass(frozen=True, slots=True)
 class ApprovalRequest:
-    call: ToolCall  # with its secrets masked
+    call: ToolCall  # with the validated values as JSON, and its secrets masked
     arguments: dict[str, Any]  # validated: the values that the tool will get
     context: ToolContext
     preview: str | None = None  # from the tool's `preview`, such as a diff
+    warning: str | None = None  # why a person must decide, whatever the tool's rule says
 
 
 @matched_by("declaration")  # many classes have an `approve`, and none may approve by accident
 class Approver(Protocol):
+    """A call whose earlier outcome is unknown goes only to one that sets `asks_a_person`."""
+
     def approve(
         self, request: ApprovalRequest
     ) -> bool | Decision | Awaitable[bool | Decision | None] | None:

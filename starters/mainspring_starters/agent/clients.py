@@ -60,6 +60,6 @@ class ChatClients:
                 max_concurrency=provider.max_concurrency,
                 requests_per_minute=provider.requests_per_minute,
             )
-        client = RetryingChatClient(self._simulate(client, provider), self._retry)
+        client = self._simulate(RetryingChatClient(client, self._retry), provider)
         route = Route(name, TrimmingChatClient(client), provider.cooldown)
         return self._routes.setdefault(name, route)

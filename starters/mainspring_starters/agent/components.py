@@ -34,6 +34,7 @@ class ToolEntry(Entry):
     name: str | None = None
     description: str | None = None
     read_only: bool | None = None
+    repeatable: bool | None = None
     approval: bool | None = None
     roles: list[str] | None = None
     timeout: PositiveFloat | None = None

@@ -6,11 +6,9 @@ is opened anew for each, so it can be rotated by renaming it.
 
 import asyncio
 import os
-import re
 import stat
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
-from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -26,8 +24,6 @@ BLOCK_BYTES = 1 << 16
 BATCH = 500
 MAX_WRITES = 3
 
-_ENTRY_START = re.compile(rb'\{"version":\d+,"time":"[^"]+","call_id":')
-
 
 class FileAuditLog(AuditLog):
     def __init__(self, path: Path) -> None:
@@ -36,10 +32,6 @@ class FileAuditLog(AuditLog):
     @property
     def files(self) -> list[Path]:
         return [self.path]
-
-    def recognises(self, content: BufferedIOBase) -> bool:
-        """A rotated trail can have any name. Its first line may be torn."""
-        return any(_ENTRY_START.match(content.readline(BLOCK_BYTES)) for _ in range(2))
 
     def prepare(self) -> None:
         """Create the file, or make it private, so that a bad path stops start-up."""

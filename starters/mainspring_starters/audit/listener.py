@@ -1,6 +1,6 @@
 """From a call's events to its entries."""
 
-from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from mainspring import (
@@ -11,10 +11,12 @@ from mainspring import (
     ToolEvent,
     ToolFailed,
     ToolPaused,
+    ToolRemasked,
     ToolStarted,
     ToolSucceeded,
 )
-from mainspring.core.text import well_formed
+from mainspring.core.redaction import MASK
+from mainspring.core.text import to_json, well_formed
 from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 
@@ -33,22 +35,31 @@ class AuditListener(ToolCallListener):
         await self._append(event, "success", event.decision, duration=event.duration)
 
     async def on_tool_error(self, event: ToolFailed) -> None:
-        if event.outcome_unknown and not event.duration and not await self._is_paused(event):
-            return  # a dead process began it, and may have recorded more than this one knows
+        if event.outcome_unknown and not event.duration:
+            record = await self._record_of(event)
+            if record and record.outcome != "paused":
+                return  # a dead process began it, and may have recorded more than this one knows
         outcome: AuditOutcome = "unknown" if event.outcome_unknown else event.reason
         ending = {"reason": event.reason, "duration": event.duration, "error": event.message}
         await self._append(event, outcome, event.decision, **ending)
 
     def on_event(self, event: Event) -> Any:
         # Not async, since every streamed word passes through here.
-        return self._append(event, "paused", None) if isinstance(event, ToolPaused) else None
+        if isinstance(event, ToolPaused):
+            return self._append(event, "paused", None)
+        return self._mask_again(event) if isinstance(event, ToolRemasked) else None
 
-    async def _is_paused(self, event: ToolEvent) -> bool:
-        async with aclosing(self._log.records(AuditFilter(run_id=event.run_id))) as records:
-            async for record in records:
-                if record.call_id == event.call.id:
-                    return record.outcome == "paused"
-        return False
+    async def _mask_again(self, event: ToolRemasked) -> None:
+        if record := await self._record_of(event):
+            masked = {k: v for k, v in event.call.arguments.items() if MASK in to_json(v)}
+            error = record.error and event.message
+            amended = replace(record, arguments=record.arguments | masked, error=error)
+            if amended != record:
+                await self._log.append(amended)
+
+    async def _record_of(self, event: ToolEvent) -> AuditRecord | None:
+        found = await self._log.query(AuditFilter(call_id=event.call.id), limit=1)
+        return found[0] if found else None
 
     async def _append(
         self, event: ToolEvent, outcome: AuditOutcome, decision: Decision | None, **ending: Any

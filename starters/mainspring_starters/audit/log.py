@@ -4,16 +4,20 @@ A log is only ever appended to. A call leaves an entry when it pauses, begins an
 latest entry is its record.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from io import BufferedIOBase
 
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 from mainspring_starters.contracts import FileKeeper
 
-_COMPARED = ("tool", "outcome", "principal", "agent", "run_id", "conversation_id")
+_ENTRY_START = re.compile(rb'\{"version":\d+,"time":"[^"]+","call_id":')
+_MAX_LINE_BYTES = 1 << 16
+_COMPARED = ("tool", "outcome", "principal", "agent", "run_id", "conversation_id", "call_id")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +30,7 @@ class AuditFilter:
     agent: str | None = None
     run_id: str | None = None
     conversation_id: str | None = None
+    call_id: str | None = None
     since: datetime | None = None
     before: datetime | None = None
 
@@ -56,6 +61,10 @@ EVERYTHING = AuditFilter()
 
 class AuditLog(FileKeeper, ABC):
     """Declare a bean of this type to keep the trail elsewhere. Failures are `StoreError`s."""
+
+    def recognises(self, content: BufferedIOBase) -> bool:
+        """A rotated or exported trail can have any name. Its first line may be torn."""
+        return any(_ENTRY_START.match(content.readline(_MAX_LINE_BYTES)) for _ in range(2))
 
     def prepare(self) -> None:
         """Called at start-up by an application that will write, and not by one that only reads."""

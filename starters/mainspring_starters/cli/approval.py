@@ -15,6 +15,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def ask_person(request: ApprovalRequest) -> Decision:
     click.secho(f"? {describe(request.call)} needs approval", err=True, fg="yellow", bold=True)
+    if request.warning:
+        click.secho(f"  ! {request.warning}", err=True, fg="yellow")
     for line in _details(request):
         click.secho(f"  │ {spelled_out(line)}", err=True, fg=_DIFF_COLOURS.get(line[:1]))
     _drop_typed_ahead()

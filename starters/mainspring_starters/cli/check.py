@@ -60,6 +60,8 @@ def _tools(app: AgentStarter) -> Rows:
 def _guards(tool: ManagedTool) -> Iterator[str]:
     if tool.read_only:
         yield "read-only"
+    if tool.repeatable:
+        yield "repeatable"
     if approval := tool.options.approval:
         yield "approval by rule" if callable(approval) else "approval"
     if tool.roles:

@@ -75,6 +75,8 @@ class _Inbox:
 
 
 class _TerminalApprover(Approver):
+    asks_a_person = True
+
     def __init__(self, inbox: _Inbox) -> None:
         self._inbox = inbox
 
@@ -100,11 +102,11 @@ class Dialogue:
         self._agent = app.agents[parties.agent]
         self._turns: list[asyncio.Task[RunResult]] = []
 
-    def say(self, question: str) -> RunResult:
+    def say(self, question: str, key: str | None = None) -> RunResult:
         """Ctrl-C is raised from here once the run has been cancelled and saved."""
         transcript = Transcript(self.redactor)
         try:
-            self._app.wait_for(self._begin(question, transcript))
+            self._app.wait_for(self._begin(question, key, transcript))
             while waiting := self._inbox.queue.get():
                 request, answer = waiting
                 if answer.set_running_or_notify_cancel():
@@ -122,20 +124,23 @@ class Dialogue:
             remedy = "It ends with this process: SqlStarter would keep it for `mainspring runs`."
         return f"The run waits for approval of {calls}. {remedy}"
 
-    async def _begin(self, question: str, transcript: Transcript) -> None:
+    async def _begin(self, question: str, key: str | None, transcript: Transcript) -> None:
         # A queue for each turn, so that nothing left by a cancelled one reaches the next.
         self._inbox.queue = SimpleQueue()
         queue = self._inbox.queue
-        self._turns = [asyncio.create_task(self._follow(question, transcript))]
+        self._turns = [asyncio.create_task(self._follow(question, key, transcript))]
         self._turns[0].add_done_callback(lambda _: queue.put(None))
 
     async def _end(self) -> None:
         await cancel_and_wait(self._turns)
 
-    async def _follow(self, question: str, transcript: Transcript) -> RunResult:
+    async def _follow(self, question: str, key: str | None, transcript: Transcript) -> RunResult:
         who = self.parties
         events = self._agent.stream(
-            question, conversation_id=who.conversation_id, principal=who.principal
+            question,
+            conversation_id=who.conversation_id,
+            principal=who.principal,
+            idempotency_key=key,
         )
         async with aclosing(events):
             async for event in events:

@@ -55,9 +55,12 @@ class RunReport:
 
     def waiting(self) -> Iterator[Line]:
         for call in self.state.pending:
+            entry = self.state.calls[call.id]
             yield "waiting", _described(call)
-            if preview := self.state.previews.get(call.id):
-                yield "preview", preview.removesuffix("\n")
+            if entry.warning:
+                yield "warning", entry.warning
+            if entry.preview:
+                yield "preview", entry.preview.removesuffix("\n")
 
     def outcome(self) -> Iterator[Line]:
         yield "status", self.state.status

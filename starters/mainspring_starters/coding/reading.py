@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mainspring import Redactor, ToolError, tool
+from mainspring.tools.results import MaskedText
 from mainspring_starters.coding.files import TextFile, lines_of
 from mainspring_starters.coding.workspace import Workspace, explained
 
@@ -27,10 +28,10 @@ class ReadingTools:
     def read_file(self, path: str, start_line: Annotated[int, Field(ge=1)] = 1) -> str:
         """Read a text file."""
         with explained(path):
-            lines = lines_of(self._text(self._workspace.locate(path)))
+            lines = lines_of(text := self._text(self._workspace.locate(path)))
         if start_line > max(len(lines), 1):
             raise ToolError(f"{path} has only {len(lines)} lines.")
-        return _page(lines, start_line)
+        return type(text)(_page(lines, start_line))
 
     @tool(read_only=True)
     def list_files(self, path: str = ".") -> str:
@@ -52,16 +53,22 @@ class ReadingTools:
         notes: list[str] = []
         with explained(path):
             texts = self._texts(self._workspace.locate(path or "."), notes)
-            every = (m for name, content in texts for m in _matches(name, content, text.lower()))
+            every = (
+                type(content)(match)
+                for name, content in texts
+                for match in _matches(name, content, text.lower())
+            )
             found = list(islice(every, MAX_MATCHES + 1))
         if len(found) > MAX_MATCHES:
             found[-1] = f"[Only the first {MAX_MATCHES} matches are shown.]"
-        return "\n".join([*(found or ["No line matches."]), *notes])
+        result = "\n".join([*(found or ["No line matches."]), *notes])
+        return MaskedText(result) if any(type(line) is MaskedText for line in found) else result
 
     def _text(self, path: Path) -> str:
         """Masked before it is cut or searched, either of which could give away part of a secret."""
         file = TextFile.read(path, self._workspace.settings.max_file_bytes)
-        return self._redactor.text(file.text)
+        masked = self._redactor.text(text := file.text)
+        return text if masked == text else MaskedText(masked)
 
     def _texts(self, start: Path, notes: list[str]) -> Iterator[tuple[str, str]]:
         workspace, deadline = self._workspace, time.monotonic() + SEARCH_SECONDS

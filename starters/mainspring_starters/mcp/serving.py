@@ -22,7 +22,6 @@ from mainspring import (
     ToolContext,
     ToolExecutor,
     ToolFailed,
-    ToolPaused,
     ToolResult,
 )
 from mainspring.agent.catalog import ToolCatalog
@@ -32,7 +31,7 @@ from mainspring.core.tasks import cancel_and_wait
 from mainspring.core.text import from_json, to_json
 from mainspring.tools.executor import NOT_RUN
 from mainspring.tools.managed import ManagedTool
-from mainspring.tools.tool import CallHost
+from mainspring.tools.tool import CallHost, Clearance
 from mainspring_starters.agent.starter import AgentStarter
 
 AGENT = "mcp"  # in events and audit records
@@ -92,10 +91,11 @@ class _Host(CallHost):
         self._run, self._listeners = run, listeners
 
     async def emit(self, event: Event) -> None:
-        if isinstance(event, ToolPaused):
-            event = ToolFailed(event.call, "denied", UNAPPROVED)
         event.run = self._run
         await self._listeners.notify(event)
+
+    async def paused(self, shown: ToolCall, terms: Clearance | None) -> None:
+        await self.emit(ToolFailed(shown, "denied", UNAPPROVED))
 
 
 def _call(params: types.CallToolRequestParams) -> ToolCall:

@@ -15,6 +15,7 @@ class Policy(Settings):
     approval: bool | None = None
     roles: list[str] | None = None
     read_only: bool | None = None
+    repeatable: bool | None = None
     timeout: PositiveFloat | None = None
 
 

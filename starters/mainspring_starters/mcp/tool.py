@@ -46,6 +46,7 @@ class McpTool:
         self.parameters = listed.input_schema
         self.origin = f"the MCP server '{connection.name}'"
         self.approval, self.roles, self.timeout = policy.approval, policy.roles, policy.timeout
+        self.repeatable = policy.repeatable
         hinted = server.trust_hints and listed.annotations and listed.annotations.read_only_hint
         self.read_only = bool(hinted) if policy.read_only is None else policy.read_only
 

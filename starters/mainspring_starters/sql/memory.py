@@ -57,7 +57,9 @@ class SqlMemory(ChatMemory):
             if not connection.execute(_TOUCH, {"key": key, "updated_at": time.time()}).rowcount:
                 self._ensure(connection, key, run.owner, "")
             added = connection.execute(_ADDED, {"key": key, "run": run.run_id}).scalar_one()
-            if rows := message_rows(messages, added, conversation_id=key, run_id=run.run_id):
+            if rows := message_rows(
+                messages[added:], added, conversation_id=key, run_id=run.run_id
+            ):
                 connection.execute(_ADD, rows)
 
         await self._database.write(add)
@@ -79,11 +81,11 @@ class SqlMemory(ChatMemory):
         connection.execute(self._create, row)
 
 
-def message_rows(messages: Sequence[Message], stored: int, **keys: str) -> list[dict[str, object]]:
-    """Rows for the messages after the first `stored`."""
+def message_rows(messages: Sequence[Message], first: int, **keys: str) -> list[dict[str, object]]:
+    """`first` is the position of the first of these messages in its run."""
     return [
         {**keys, "position": position, "body": MESSAGE.encode(message)}
-        for position, message in enumerate(messages[stored:], stored)
+        for position, message in enumerate(messages, first)
     ]
 
 

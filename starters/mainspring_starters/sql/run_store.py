@@ -46,8 +46,9 @@ class SqlRunStore(RunStore):
         return self._database.lock(key, timeout)
 
     async def save(self, state: RunState) -> None:
-        snapshot = state.copy()  # the run goes on while a thread writes
-        await self._database.write(lambda connection: _save(connection, snapshot))
+        # The run goes on while a thread writes, but its messages are only added to.
+        snapshot, length = state.copy(state.messages), len(state.messages)
+        await self._database.write(lambda connection: _save(connection, snapshot, length))
 
     async def load(self, run_id: str) -> RunState | None:
         return await self._database.read(lambda connection: _load(connection, run_id))
@@ -94,11 +95,11 @@ def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:
     connection.execute(runs.delete().where(runs.c.id.in_(select(family))))
 
 
-def _save(connection: Connection, state: RunState) -> None:
+def _save(connection: Connection, state: RunState, length: int) -> None:
     run_id = state.info.run_id
     changing = {
         "status": state.status,
-        "length": len(state.messages),
+        "length": length,
         "updated_at": time.time(),
         "state": _STATE.encode(replace(state, messages=[], epoch=0)),
     }
@@ -110,7 +111,8 @@ def _save(connection: Connection, state: RunState) -> None:
         connection.execute(_UPDATE, changing | {"key": run_id})
     else:
         raise superseded(run_id)
-    if rows := message_rows(state.messages, stored.length if stored else 0, run_id=run_id):
+    first = stored.length if stored else 0
+    if rows := message_rows(state.messages[first:length], first, run_id=run_id):
         connection.execute(_ADD, rows)
 
 

@@ -1,10 +1,10 @@
 """The tables, and how a database comes to have them.
 
-To change a table or the JSON in it, change it here and add the step that gets there to `UPGRADES`.
+To change a table or the JSON in it, change it here and add the step to `upgrades.py`.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import (
     BigInteger,
@@ -26,11 +26,7 @@ from sqlalchemy import (
 
 from mainspring import ConfigurationError
 from mainspring_starters.sql.codec import storable
-
-Upgrade = Callable[[Connection], object]
-
-# The first takes version 1 to version 2, and so on.
-UPGRADES: Sequence[Upgrade] = ()
+from mainspring_starters.sql.upgrades import UPGRADES, Upgrade
 
 
 class AnyText(TypeDecorator[str]):

@@ -10,9 +10,14 @@ from sqlalchemy.dialects.sqlite import insert
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from mainspring import ConfigurationError
+from mainspring.core.log import Log
 from mainspring_starters.sql.backend import Backend
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings
+
+log = Log(__name__)
+
+MAX_REBUILT_BYTES = 1 << 30  # about six seconds, for which every run would stand still
 
 
 class Sqlite(Backend):
@@ -66,7 +71,10 @@ class Sqlite(Backend):
     def rebuild(self) -> None:
         """`secure_delete` misses the copies that rows leave behind when they move between pages."""
         with self._engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM")
+            if self._path.stat().st_size <= MAX_REBUILT_BYTES:
+                connection.exec_driver_sql("VACUUM")
+            else:
+                log.warning("database_not_rebuilt", remedy="run VACUUM when writers can wait")
 
     def try_empty_log(self, patience: float) -> bool:
         with self._engine.connect() as connection:

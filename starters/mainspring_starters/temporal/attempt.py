@@ -25,8 +25,9 @@ from mainspring import (
     ToolStarted,
     TurnStarted,
 )
+from mainspring.agent.closing import CANCELLED, close_stored
 from mainspring.agent.job import Job, Runtime
-from mainspring.agent.lifecycle import close_stored, hold, perform
+from mainspring.agent.lifecycle import hold, perform
 from mainspring.core.tasks import cancel_and_wait, uninterrupted
 from mainspring_starters.temporal.board import Assignment, JobBoard
 from mainspring_starters.temporal.wire import Outcome, encode_event
@@ -38,7 +39,7 @@ _current: ContextVar["Attempt | None"] = ContextVar("attempt", default=None)
 
 
 class EventRelay(ToolCallListener):
-    """Gives a worker's events to its attempt. A job's `sink` would make every turn streamed."""
+    """Gives an attempt the events of a job that has no `sink`, which would stream every turn."""
 
     def on_event(self, event: Event) -> Awaitable[None] | None:
         attempt = _current.get()
@@ -88,15 +89,15 @@ class Attempt:
         if self._assignment.attempt > 1:
             self._events.append(encode_event(TextReset(run=self._info)))
             state = await self._runtime.runs.load(self._info.run_id)
-            if state and _is_under_way(job, state):
+            if state and not job.has_key and _is_under_way(job, state):  # a key finds its run
                 if state.status != "running":
                     return Outcome.of_state(state)
                 job = replace(job, question=None, decisions={})
         return await self._perform(job)
 
     async def _perform(self, job: Job) -> Outcome | None:
-        job.sink = _discard if self._assignment.request.streamed else None
-        _current.set(self)
+        job.sink = self.record if self._assignment.request.streamed else None
+        _current.set(None if job.sink else self)
         running = asyncio.create_task(perform(job))
         self._running = job, running
         reporting = asyncio.create_task(self._keep_reporting())
@@ -146,17 +147,11 @@ async def close_cancelled(runtime: Runtime, info: RunInfo) -> Outcome:
     if state and state.status == "running" and (agent := runtime.agents.get(info.agent)):
         with suppress(RunConflictError):  # another job has it
             async with hold(runtime, info, 0):
-                await close_stored(agent, info.run_id, "The run was cancelled.")
+                await close_stored(agent, state, CANCELLED, for_good=False)
         state = await runtime.runs.load(info.run_id)
     return Outcome.cancelled(info.run_id, state)
 
 
 def _is_under_way(job: Job, state: RunState) -> bool:
     """Whether an earlier attempt saved the job's question or decisions."""
-    waiting = {call.id for call in state.pending}
-    decided = job.decisions.items()
-    return all(state.decisions.get(key) == given and key not in waiting for key, given in decided)
-
-
-async def _discard(event: Event) -> None:
-    """`EventRelay` has it already."""
+    return job.decisions.items() <= state.decisions.items()

@@ -59,7 +59,7 @@ class Fleet(Dispatcher):
             await self._start(job_id, request, lifetime=DAY + 2 * job.agent.settings.timeout)
             outcome = await self._wait(job_id, job.sink)
         except FleetError as error:
-            error.result = await self._withdraw(job_id, job)
+            error.attach(await self._withdraw(job_id, job), has_key=job.has_key)
             raise
         except BaseException:
             with suppress(StoreError):
@@ -155,8 +155,12 @@ class Fleet(Dispatcher):
 
     async def _withdraw(self, job_id: str, job: Job) -> RunResult[Any] | None:
         """A caller that leaves, or is told of a failure, leaves nothing going on."""
-        await self._stop(job_id, job.info)
-        return (await close_cancelled(job.agent.runtime, job.info)).result
+        try:
+            await self._stop(job_id, job.info)
+            return (await close_cancelled(job.agent.runtime, job.info)).result
+        except StoreError as error:
+            error.retryable = job.has_key  # nobody can say whether the run wrote
+            raise
 
     async def _stop(self, job_id: str, info: RunInfo) -> None:
         await self._board.cancel(job_id)

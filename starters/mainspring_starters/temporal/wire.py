@@ -41,13 +41,15 @@ class Request:
     output: Any
     streamed: bool
     trace: dict[str, str] = field(default_factory=dict)
+    has_key: bool = False
 
     @classmethod
     def of(cls, job: Job, trace: dict[str, str] | None = None) -> Self:
         tools = [refer_to(tool, "tools") for tool in job.tools]
         output = None if job.output is None else refer_to(job.output, "output")
         asked = (job.info, job.question, dict(job.decisions))
-        return cls(*asked, tools, guards(job.tools), output, job.sink is not None, trace or {})
+        streamed = job.sink is not None
+        return cls(*asked, tools, guards(job.tools), output, streamed, trace or {}, job.has_key)
 
     def job(self, agents: Mapping[str, Agent]) -> Job:
         if self.info.agent not in agents:
@@ -59,7 +61,8 @@ class Request:
                 f"{', '.join(found)}. Put @tool on the definition, and deploy the same code."
             )
         output = self.output and resolve(self.output, "output")
-        return Job(agents[self.info.agent], self.info, self.question, self.decisions, tools, output)
+        asked = (self.info, self.question, self.decisions)
+        return Job(agents[self.info.agent], *asked, tools, output, has_key=self.has_key)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mainspring import ChatRequest, ChatResponse, Message, Redactor
-from mainspring.core.redaction import MASK, has_secret_fields
+from mainspring.core.messages import calls_in
+from mainspring.core.redaction import MASK
+from mainspring.core.secret_fields import has_secret_fields, secrets_in
 from mainspring.core.text import to_json, well_formed
 
 MAX_MESSAGES = 50
@@ -19,14 +21,16 @@ class Transcript:
     """One turn. History holds calls as the model wrote them, so they are masked here."""
 
     def __init__(self, request: ChatRequest, response: ChatResponse | None, redactor: Redactor):
-        self._request, self._response, self._redactor = request, response, redactor
+        self._request, self._response = request, response
         self._schemas = {spec.name: spec.parameters for spec in request.tools}
         secretive = {name for name, schema in self._schemas.items() if has_secret_fields(schema)}
-        for message in [*request.messages, *([response.message] if response else [])]:
-            for call in message.tool_calls:
-                if call.name in secretive:
-                    schema = self._schemas[call.name]
-                    self._redactor = self._redactor.including(call.arguments, schema)
+        calls = calls_in([*request.messages, *([response.message] if response else [])])
+        self._redactor = redactor.including(
+            secret
+            for call in calls
+            if call.name in secretive
+            for secret in secrets_in(call.arguments, self._schemas[call.name])
+        )
 
     def attributes(self) -> dict[str, str]:
         inputs = [self._message(message) for message in _latest(self._request.messages)]

@@ -20,6 +20,7 @@ from mainspring import (
     TurnStarted,
 )
 from mainspring.agent.streaming import EventStream
+from mainspring.core.redaction import CONTEXT_CHARS
 from mainspring_starters.web.service import Service
 from mainspring_starters.web.views import CallView, run_view
 from mainspring_starters.web.working import EventWriter
@@ -32,7 +33,7 @@ _WIRE: dict[type[Event], tuple[str, tuple[str, ...]]] = {
     TextDelta: ("text_delta", ()),
     TextReset: ("text_reset", ()),
     ToolAnnounced: ("tool_announced", ("run_id",)),
-    ToolPaused: ("tool_paused", ("run_id",)),
+    ToolPaused: ("tool_paused", ("run_id", "warning")),
     ToolStarted: ("tool_started", ("run_id",)),
     ToolSucceeded: ("tool_succeeded", ("run_id", "result", "duration")),
     ToolFailed: ("tool_failed", ("run_id", "reason", "message", "duration", "outcome_unknown")),
@@ -54,6 +55,7 @@ class _Encoder:
         self._masker = service.masker()
         # The end of a delta waits for the next one if a secret could begin there.
         self._held: dict[type[Event], str] = {ReasoningDelta: "", TextDelta: ""}
+        self._sent = self._held.copy()  # its end, which can show that a credential comes next
 
     async def send(self, event: Event) -> None:
         if isinstance(event, TextDelta | ReasoningDelta):
@@ -75,10 +77,12 @@ class _Encoder:
             self._masker.learn(state.messages)
 
     async def _send_text(self, kind: type[Event], text: str) -> None:
-        text = self._masker.text(self._held[kind] + text)
-        cut = len(text) - self._masker.redactor.undecided(text)
+        redactor = self._masker.redactor
+        text = redactor.text(self._held[kind] + text, after=self._sent[kind])
+        cut = len(text) - redactor.undecided(text)
         self._held[kind] = text[cut:]
         if cut:
+            self._sent[kind] = (self._sent[kind] + text[:cut])[-CONTEXT_CHARS:]
             await self._write(kind, {"text": text[:cut]})
 
     async def _flush(self) -> None:

@@ -58,6 +58,8 @@ class Failure:
 
 def failure_of(error: Exception, redactor: Redactor) -> Failure:
     status, detail = _status_and_detail(error)
+    if status == 503 and _must_not_repeat(error):
+        status = 500
     title = HTTPStatus(status).phrase
     problem = Problem(
         title=title,
@@ -70,9 +72,16 @@ def failure_of(error: Exception, redactor: Redactor) -> Failure:
     if isinstance(error, errors.MainspringError):
         problem.code, problem.retryable = type(error).__name__, error.retryable
         problem.run_id = error.result.run_id if error.result else None
-    if isinstance(error, errors.ModelError) and error.retry_after:
+    if isinstance(error, errors.ModelError) and error.retry_after and not _must_not_repeat(error):
         headers["Retry-After"] = str(math.ceil(error.retry_after))
     return Failure(problem.model_dump(exclude_none=True), headers)
+
+
+def _must_not_repeat(error: Exception) -> bool:
+    """Proxies and clients repeat a request after a 503 or a `Retry-After`, without reading on."""
+    if not isinstance(error, errors.MainspringError):
+        return False
+    return bool(error.result and error.result.wrote and not error.retryable)
 
 
 def _status_and_detail(error: Exception) -> tuple[int, str]:

@@ -1,6 +1,6 @@
 """Runs and history as the API shows them. Stored text is not masked, so all of it passes here."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -12,10 +12,11 @@ from mainspring import (
     RunInfo,
     RunResult,
     RunState,
+    StoreError,
     ToolCall,
     Usage,
 )
-from mainspring.agent.state import child_run_id
+from mainspring.agent.state import CallEntry, child_run_id
 from mainspring.core.messages import Outcome, Role
 from mainspring.core.runs import RunStatus
 from mainspring_starters.masking import Masker
@@ -38,6 +39,7 @@ class PendingCall(BaseModel):
     name: str
     arguments: dict[str, Any]
     preview: str | None  # what the tool says that it would do, such as a diff
+    warning: str | None  # why a person must decide, whatever the tool's rule says
 
 
 class MessageView(BaseModel):
@@ -77,7 +79,7 @@ class RunSummary(BaseModel):
             principal=state.info.owner,
             status=state.status,
             created_at=datetime.fromtimestamp(state.created_at, UTC),
-            pending=_pending(state.pending, state.previews),
+            pending=_pending(state.pending, state),
         )
 
 
@@ -112,8 +114,12 @@ def message_views(messages: Sequence[Message], masker: Masker) -> list[MessageVi
 
 
 async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunView:
-    state = await service.runs.load(result.run_id) if result.pending else None
-    masker = await service.masker(result.messages).recall(service.memory, info.conversation_id)
+    try:
+        state = await service.runs.load(result.run_id) if result.pending else None
+        masker = await service.masker(result.messages).recall(service.memory, info.conversation_id)
+    except StoreError as error:
+        error.attach(result, has_key=False)
+        raise
     messages = message_views(result.messages, masker)
     return RunView(
         run_id=result.run_id,
@@ -123,7 +129,7 @@ async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunVie
         text=messages[-1].content if result.text else "",
         messages=messages,
         tool_calls=[call for message in messages for call in message.tool_calls],
-        pending=_pending(result.pending, state.previews if state else {}),
+        pending=_pending(result.pending, state),
         usage=result.usage,
         steps=result.steps,
     )
@@ -147,8 +153,11 @@ def for_approver(run: RunView, decided: Collection[str]) -> RunView:
     return run.model_copy(update=hidden)
 
 
-def _pending(masked: Iterable[ToolCall], previews: Mapping[str, str]) -> list[PendingCall]:
-    return [
-        PendingCall(id=c.id, name=c.name, arguments=c.arguments, preview=previews.get(c.id))
-        for c in masked
-    ]
+def _pending(masked: Iterable[ToolCall], state: RunState | None) -> list[PendingCall]:
+    entries = state.calls if state else {}
+    return [_pending_call(call, entries.get(call.id, CallEntry())) for call in masked]
+
+
+def _pending_call(call: ToolCall, entry: CallEntry) -> PendingCall:
+    asked = {"preview": entry.preview, "warning": entry.warning}
+    return PendingCall(id=call.id, name=call.name, arguments=call.arguments, **asked)

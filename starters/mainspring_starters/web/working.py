@@ -124,7 +124,7 @@ async def _watch(receive: Receive, writer: EventWriter) -> None:
 
 
 def _cut_short(writer: EventWriter) -> HTTPException:
-    """Not a 503, since the work may have had effects that must not be repeated."""
+    """Neither a 408 nor a 503, since the work may have had effects that must not be repeated."""
     if writer.gone.done():
-        return HTTPException(408, "The client left, and the work was cancelled.")
+        return HTTPException(400, "The client left, and the work was cancelled.")
     return HTTPException(504, "The server shut down first, and the work was cancelled.")

@@ -122,8 +122,8 @@ async def test_a_paused_call_is_on_record_and_then_shows_who_decided(Audited):
         records = await trail(app)
 
     assert [(r.outcome, r.approved, r.decided_by, r.decision_reason) for r in records] == [
-        ("success", True, "boss", None),
         ("denied", False, "boss", "Too much."),
+        ("success", True, "boss", None),
     ]
     assert {record.principal for record in records} == {"ann"}
 
@@ -256,7 +256,7 @@ async def test_planted_secrets_reach_no_log_record_or_error(Audited, server, cap
             await app.agent.resume(paused.run_id, approval)
         records = await trail(app)
 
-    assert [record.outcome for record in records] == ["raised", "raised", "invalid"]
+    assert [record.outcome for record in records] == ["unknown", "raised", "invalid"]
     assert records[0].arguments == {
         "logins": [{"user": "ann", "password": "***"}],
         "note": "use ***",

@@ -202,7 +202,7 @@ def test_on_a_terminal_text_streams_and_ctrl_c_cancels_only_the_turn(server):
         terminal.type("/exit")
         assert terminal.process.wait(30) == 0
     assert not Path("paid").exists()
-    assert "The tool did not run" in server.requests[-1]["messages"][-2]["content"]
+    assert "The tool did not run" in server.requests[-1]["messages"][-3]["content"]
 
 
 def test_a_yes_typed_before_the_question_does_not_approve(server):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mainspring import ChatClient, Principal, RunStore
+from mainspring.agent.state import CallEntry
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters.audit import AuditLog
 from tests.support.commands import mainspring
@@ -46,7 +47,7 @@ def test_list_needs_neither_an_application_nor_a_key(app):
 def test_approve_shows_the_call_and_asks_first(app):
     paused = app.ask("big1")
     declined = runs("approve", paused.run_id, typed="\n")
-    assert 'refund {"order":"big1"}' in declined.output
+    assert 'refund {"order":"big1","pin":null}' in declined.output
     assert (declined.exit_code, refunded()) == (1, [])
     assert "Handled 1." in runs("approve", paused.run_id, "--by", "boss", typed="y\n").output
     assert refunded() == ["big1"]
@@ -71,8 +72,8 @@ def test_the_model_sees_the_reason_for_a_denial(app):
 def test_a_crashed_run_is_listed_as_such_and_can_be_continued(app):
     store = app.get(RunStore)
     state = app.wait_for(store.load(app.ask("big1").run_id))
-    begun = [state.pending[0].id]
-    app.wait_for(store.save(replace(state, status="running", pending=[], started=begun)))
+    begun = {state.pending[0].id: CallEntry("started")}
+    app.wait_for(store.save(replace(state, status="running", calls=begun)))
     assert "crashed" in runs("list").output
     assert "completed" in runs("continue", state.info.run_id).output
     assert refunded() == []
@@ -81,7 +82,8 @@ def test_a_crashed_run_is_listed_as_such_and_can_be_continued(app):
 def test_a_preview_is_shown_with_its_call(app):
     store = app.get(RunStore)
     state = app.wait_for(store.load(app.ask("big1").run_id))
-    app.wait_for(store.save(replace(state, previews={state.pending[0].id: "-old\n+new\n"})))
+    state.calls = {key: replace(e, preview="-old\n+new\n") for key, e in state.calls.items()}
+    app.wait_for(store.save(state))
     assert runs("show", state.info.run_id).output.endswith(
         "preview       -old\n            | +new\n"
     )

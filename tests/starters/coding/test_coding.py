@@ -336,3 +336,19 @@ def test_chat_creates_and_then_changes_a_file_in_the_coding_dialect(server, root
     )
     assert "  │ -x = 1\n  │ +x = 2\n" in result.stderr
     assert (root / "a.py").read_text() == "x = 2\n"
+
+
+@pytest.mark.parametrize("hidden", ["sk-0123456789", "<s>"])
+@pytest.mark.parametrize("look", [call("read_file", path="a"), call("search_files", text="old")])
+def test_what_the_model_read_in_disguise_is_not_copied_to_a_new_file(
+    start_app, scripted_model, root, hidden, look
+):
+    (root / "a").write_text(f"{hidden} old\n")
+    config = {"coding": {"root": root}, "providers": {"p": {"api_key": "sk-0123456789"}}}
+    scripted_model.then(
+        look,
+        lambda request: call("write_file", path="b", content=request.messages[-1].content),
+        "No.",
+    )
+    told = start_app(CodingStarter, config=config).ask("Copy it.").messages[-2].content
+    assert "hidden from you" in told and not (root / "b").exists()

@@ -139,7 +139,7 @@ async def test_images_are_sent_as_images_and_an_exceptions_text_is_not_sent():
         caption, picture = (await client.call_tool("chart")).content
         [error] = (await client.call_tool("crash")).content
     assert (caption.text, picture.mime_type, picture.data) == ("Sales.", "image/png", "cG5n")
-    assert error.text == "Error: The tool failed with RuntimeError."
+    assert error.text.startswith("Error: The tool failed with RuntimeError. Whether it took")
 
 
 async def test_a_call_that_the_client_cancels_is_recorded():

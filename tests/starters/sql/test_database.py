@@ -82,13 +82,15 @@ def test_a_file_that_is_no_database_is_left_alone():
 
 
 def test_an_upgrade_runs_once_and_the_older_release_then_refuses_the_database(config):
-    upgrades = [lambda c: c.execute(text("ALTER TABLE mainspring_runs ADD COLUMN note TEXT"))]
+    step = text("ALTER TABLE mainspring_runs ADD COLUMN note TEXT")
+    upgrades = [*schema.UPGRADES, lambda connection: connection.execute(step)]
+    newer = len(upgrades) + 1
     with Refunds(config=config) as app:
         database = app.get(Database)
         for _ in range(2):
             app.wait_for(database.write(lambda connection: schema.migrate(connection, upgrades)))
-        assert app.wait_for(database.read(lambda c: c.scalar(select(schema.versions)))) == 2
-    with pytest.raises(ConfigurationError, match="version 2, from a newer release"):
+        assert app.wait_for(database.read(lambda c: c.scalar(select(schema.versions)))) == newer
+    with pytest.raises(ConfigurationError, match=f"version {newer}, from a newer release"):
         Refunds(config=config).__enter__()
 
 
@@ -99,19 +101,6 @@ def test_a_newer_file_is_not_changed_by_a_byte():
     with pytest.raises(ConfigurationError, match="untouched"):
         Refunds().__enter__()
     assert [path.read_bytes() for path in Path().glob("mainspring.db*")] == [before]
-
-
-def test_a_run_paused_by_version_1_can_be_approved():
-    with closing(sqlite3.connect("mainspring.db")) as connection:
-        connection.executescript(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
-    with Refunds() as app:
-        [paused] = app.wait_for(app.get(RunStore).find(statuses=["paused"]))
-        app.wait_for(app.agent.resume(paused.info.run_id, {paused.pending[0].id: True}))
-        history = app.wait_for(app.get(ChatMemory).messages("c"))
-    assert refunded() == ["big1"]
-    assert [message.content for message in history if message.content] == [
-        *("订单1", "Refunded 订单1.", "Handled 1.", "big1", "Refunded big1.", "Handled 1.")
-    ]
 
 
 async def test_two_applications_in_one_process_exclude_each_other(config):

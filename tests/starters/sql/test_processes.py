@@ -133,3 +133,13 @@ async def test_kills_at_random_points_repeat_no_write_and_lose_no_message(config
     assert {outcomes[call_id] for call_id in ran} <= {"success", "unknown"}
     assert {call_id for call_id, outcome in outcomes.items() if outcome == "success"} <= ran
     assert ran <= audited
+
+
+def _ask_with_a_key(config, barrier):
+    with Refunds(config=config) as app:
+        barrier.wait()
+        return app.ask("slow b", idempotency_key="k").text
+
+
+def test_four_processes_with_one_key_make_one_run(config):
+    assert (at_once(_ask_with_a_key, config), refunded()) == (["Handled 2."] * 4, ["slow", "b"])

@@ -20,6 +20,7 @@ from mainspring import (
     ToolCall,
     Usage,
 )
+from mainspring.agent.state import CallEntry
 from mainspring.testing import ScriptedModel
 from mainspring_starters import AgentStarter, SqlStarter
 
@@ -102,8 +103,8 @@ async def test_conversations_are_listed_by_last_use_and_owner(memory):
 
 async def test_a_run_comes_back_whole(runs):
     state = run("r", principal=BOB, status="paused", steps=2, usage=Usage(1, 2, 3, 4, 0.5))
-    state.messages, state.pending, state.started = list(MESSAGES), [CALL], [CALL.id]
-    state.decisions, state.error = {CALL.id: Decision(False, ODD, ANN)}, ODD
+    state.messages, state.error = list(MESSAGES), ODD
+    state.calls = {CALL.id: CallEntry("ended", Decision(False, ODD, ANN), MESSAGES[0], CALL, ODD)}
     await runs.save(state)
     assert repr(await runs.load("r")) == repr(state)
 

@@ -217,3 +217,19 @@ async def test_a_server_that_is_not_there_is_named():
     async with FleetRefunds(config={"temporal": {"address": address}}) as app:
         with pytest.raises(FleetError, match=f"Temporal at {address}"):
             await app.agent.run("a")
+
+
+async def test_a_key_is_one_run_on_a_fleet_too(app, config, run):
+    refund, key = call("refund", order="a"), {"idempotency_key": "k"}
+    async with worker(
+        config, refund, RateLimitError("Busy."), refund, "Done.", refund, RateLimitError("Busy.")
+    ):
+        with pytest.raises(RateLimitError) as keyed:
+            await run(app.agent, **key)
+        ends = await asyncio.gather(*(run(app.agent, **key) for _ in range(3)))
+        assert ({end.text for end in ends}, refunded()) == ({"Done."}, ["a"])
+        with pytest.raises(InputError, match="another question"):
+            await run(app.agent, "Other", **key)
+        with pytest.raises(RateLimitError) as unkeyed:
+            await run(app.agent)
+    assert (keyed.value.retryable, unkeyed.value.retryable) == (True, False)

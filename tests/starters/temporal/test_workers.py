@@ -74,7 +74,7 @@ async def test_a_run_out_of_attempts_is_ended_with_its_call_unknown(config, work
         with pytest.raises(FleetError, match=r"gave up.*Heartbeat timeout") as caught:
             await running
     result = caught.value.result
-    assert (result.status, result.messages[-1].outcome) == ("cancelled", "unknown")
+    assert (result.status, result.messages[-2].outcome) == ("cancelled", "unknown")
 
 
 async def test_sigterm_lets_the_step_finish_and_leaves_the_run_open(config, workers):

@@ -175,7 +175,7 @@ async def test_failures_mark_their_spans_and_leave_no_context_behind(collector):
         assert trace.get_current_span() is trace.INVALID_SPAN and not get_contextvars()
 
     assert {s.name: s.attributes["error.type"] for s in collector.spans if s.failed} == {
-        "execute_tool crash": "raised",
+        "execute_tool crash": "unknown",
         "execute_tool unknown": "unknown_tool",
         "chat": "ModelError",
         "invoke_agent default": "ModelError",

@@ -56,6 +56,16 @@ class Desk(AuditStarter, WebStarter):
         return await self.restock()
 
 
+class Till(Desk):
+    @tool(approval=lambda args: args["amount"] > 500)
+    async def pay(self, order: str, amount: int = 600) -> str:
+        """The reply for the order "lost" never comes."""
+        self.refunds.append((order, amount))
+        if order == "lost":
+            raise TimeoutError
+        return "Paid."
+
+
 class Streamer(ChatClient):
     """Each turn is a list: deltas to send, events to wait for, then the reply or an error."""
 

@@ -96,7 +96,7 @@ async def test_a_dropped_connection_cancels_the_run_and_saves_it(serve, headers)
 
     await until(cancelled)
     messages = (await http.get("/conversations/c")).json()["messages"]
-    assert [message["outcome"] for message in messages] == [None, None, "unknown"]
+    assert [message["outcome"] for message in messages] == [None, None, "unknown", "cancelled"]
     assert (await http.post("/ask?conversation=c", content="And now?")).text == "Next."
 
 

@@ -10,7 +10,7 @@ from playwright.async_api import async_playwright, expect
 
 from mainspring import Message, ReasoningDelta, TextDelta, TextReset
 from mainspring.testing import call
-from tests.starters.web.desk import TOKENS, Streamer, signed
+from tests.starters.web.desk import TOKENS, Streamer, Till, signed
 
 SIZES = {"laptop": {"width": 1200, "height": 720}, "phone": {"width": 390, "height": 780}}
 FLAGS = [
@@ -201,3 +201,17 @@ async def test_escape_stops_a_run_and_a_refused_question_is_given_back(serve, pa
     await ask(page, "x" * 200)
     await expect(page.get_by_role("alert")).to_contain_text("web.max_body_bytes")
     await expect(page.get_by_role("textbox", name="Message")).to_have_value("x" * 200)
+
+
+async def test_a_call_that_waits_shows_its_defaults_and_its_warning(serve, page):
+    lost = call("pay", order="lost")
+    http = await serve(lost, "Unsure.", lost, kind=Till)
+    await page.goto(str(http.base_url))
+    for question in ("Pay", "Again"):
+        await page.get_by_role("textbox", name="Message").fill(question)
+        await page.keyboard.press("Enter")
+        await expect(page.locator(".call[data-state=paused] dd").last).to_have_text("600")
+        if question == "Pay":
+            await page.get_by_role("button", name="Approve").click()
+            await expect(page.get_by_text("2 steps")).to_be_visible()
+    await expect(page.get_by_role("alert")).to_contain_text("may have had its effect")

@@ -12,6 +12,7 @@ from tests.support.server import Http, Say, wire_call
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOLS = [{"type": "function", "function": {"name": n, "parameters": CITY}} for n in ("sky", "wind")]
+NO_TOOLS = Http(400, {"error": {"message": "m does not support tools"}})
 QUESTION = [{"role": "user", "content": "How is the sky?"}]
 CALLED = {"role": "assistant", "tool_calls": [wire_call("sky", {"city": "北京"})]}
 
@@ -23,7 +24,7 @@ def action(name, value):
 def without_function_calling(body):
     """A server that refuses tools, with a model that follows the prompt."""
     if "tools" in body:
-        return Http(400, {"error": {"message": "m does not support tools"}})
+        return NO_TOOLS
     if "sunny" in body["messages"][-1]["content"]:
         return action("Final Answer", "It is sunny.")
     return f"<think>I need the tool.</think>{action('sky', {'city': '北京'})}"
@@ -246,3 +247,11 @@ async def test_text_that_is_taken_back_is_an_error_and_the_next_reply_is_held(se
     with pytest.raises(openai.APIError, match="took back"):
         await streamed_text(http)
     assert await streamed_text(http) == ["Blue."]
+
+
+@pytest.mark.parametrize("confirms", [True, False])
+async def test_a_call_beside_prose_reaches_the_client_only_if_confirmed(server, complete, confirms):
+    call = action("sky", {"city": "Oslo"})
+    server.script(NO_TOOLS, f"Let me look.\n{call}", call if confirms else "no")
+    message = (await complete(tools=TOOLS)).choices[0].message
+    assert (bool(message.tool_calls), call in message.content) == (confirms, not confirms)

@@ -1,11 +1,10 @@
 """How coding assistants name files. These shapes are close to prose, so they need their dialect."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePosixPath
 
 from mainspring.prompted.cursor import Pattern, Reading
-from mainspring.prompted.formats import coding_intent as intent
 from mainspring.prompted.scan import Malformed, NotACall, Scan
 from mainspring.prompted.text_format import INDENT, TextFormat
 
@@ -17,9 +16,9 @@ _FENCE = r"([ \t]{0,12})(`{3,12}|~{3,12})[ ]?([^\s`]{0,40})[^\n`]{0,100}\n"
 _GAP = r"(?:[ \t\r]{0,40}\n){1,3}"
 
 _BLOCK = Pattern(_GAP + _FENCE)
-_REST_OF_SENTENCE = Pattern(r"[^\n。！；]{0,200}")
 _BLOCK_AFTER_WORDS = Pattern(rf"([^\n]{{0,120}}(?:{_GAP}[^\n`]{{1,20}}[:：])?){_GAP}{_FENCE}")
-_TEXT_FOLLOWS = Pattern(r"\r?\n[^\s⏺●]")
+_TEXT_FOLLOWS = Pattern(r"\n[^\s⏺●]")
+_UNCLEAR_END = "it is not clear where the file ends; use ⏺ Write and a longer fence than any so far"
 
 _PRODUCT = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|D3)\.js|\w+\.(?:NET|com|org|io)")
 _NOT_CONTENT = {"sh", "bash", "zsh", "shell", "console", "terminal", "powershell", "cmd", "bat"}
@@ -28,70 +27,93 @@ _SCRIPTS = {"", ".sh", ".bash", ".zsh", ".ps1", ".cmd", ".bat", ".env", ".diff",
 
 
 def _read_directive(scan: Scan, directive: re.Match[str]) -> None:
-    if intent.holds_back(scan.lead_in):
-        raise NotACall
+    scan.is_directive = True
     scan.call("read_file", {"path": _bare(directive[1])})
 
 
 def _write_directive(scan: Scan, directive: re.Match[str]) -> Reading[None]:
-    scan.name, path = "write_file", _bare(directive[1])
-    if intent.holds_back(scan.lead_in):
-        raise NotACall
+    scan.name, scan.is_directive, path = "write_file", True, _bare(directive[1])
     fence = yield from scan.take(_BLOCK)
     if not fence or not _could_be(path, fence[3]):
         raise Malformed("the file's whole content must follow in a fenced block")
-    yield from _write_block(scan, path, fence[1], fence[2])
+    content = yield from _read_block(scan, path, fence[1], fence[2])
+    _write(scan, path, content, fence[2])
 
 
 def _named_block(scan: Scan, line: re.Match[str]) -> Reading[None]:
     path = _bare(line[1])
     fence = yield from scan.peek(_BLOCK)
-    meant = re.fullmatch(_FILE, path.replace(" ", "_")) and not intent.only_shows(scan.lead_in)
-    if not (fence and meant and not _PRODUCT.fullmatch(path) and _could_be(path, fence[3])):
+    is_file = re.fullmatch(_FILE, path.replace(" ", "_")) and not _PRODUCT.fullmatch(path)
+    if not (fence and is_file and _could_be(path, fence[3])):
         raise NotACall
-    scan.index = fence.end()
-    yield from _write_block(scan, path, fence[1], fence[2])
+    scan.index, scan.is_directive = fence.end(), True
+    if not fence[3] and any(c.name == "write_file" for c in scan.calls[-1:]):
+        raise Malformed(_UNCLEAR_END)  # this line may be inside a block inside that file
+    content = yield from _read_block(scan, path, fence[1], fence[2])
+    if _is_terminal_text(content, path):
+        raise NotACall
+    _write(scan, path, content, fence[2])
 
 
-def _read_in_words(scan: Scan, words: re.Match[str]) -> Reading[None]:
-    rest = yield from scan.peek(_REST_OF_SENTENCE)
-    if not intent.is_instruction(scan.lead_in, rest[0] if rest else ""):
-        raise NotACall
+def _read_in_words(scan: Scan, words: re.Match[str]) -> None:
+    if scan.mid_line:  # the sentence may deny it, or describe a program
+        scan.doubt()
     scan.call("read_file", {"path": _bare(words[1])})
 
 
 def _create_in_words(scan: Scan, words: re.Match[str]) -> Reading[None]:
     path = _bare(words[1])
     block = yield from scan.peek(_BLOCK_AFTER_WORDS)
-    if not (block and intent.is_instruction(scan.lead_in, block[1]) and _could_be(path, block[4])):
+    if not (block and _could_be(path, block[4])):
         raise NotACall
-    if re.search(_FILE, block[1].replace(path, "")):  # the block could be the other file's
-        raise NotACall
+    if block[1].strip(" \r:："):
+        scan.doubt()
     scan.index = block.end()
-    yield from _write_block(scan, path, block[2], block[3])
+    content = yield from _read_block(scan, path, block[2], block[3])
+    _write(scan, path, content, block[3])
 
 
-def _write_block(scan: Scan, path: str, indent: str, fence: str) -> Reading[None]:
+def _read_block(scan: Scan, path: str, indent: str, fence: str) -> Reading[str]:
     scan.name, start, depth = "write_file", scan.position, 1
     while depth:
         if not (line := (yield from scan.until(_fence_line(fence)))):
             raise Malformed("the fenced block is not closed")
         end, scan.index = scan.position, line.end()
-        depth += 1 if line[1] else -1
-    if path.endswith(".md") and len(fence) == 3 and (yield from scan.peek(_TEXT_FOLLOWS)):
-        raise Malformed("it is not clear where the file ends; fence it with four backticks")
-    content = re.sub(f"(?m)^{indent}", "", scan.between(start, end))
-    if intent.is_terminal_text(content, path):
-        raise NotACall
+        if len(line[1]) <= len(indent):  # one that is further in is the file's, as in a docstring
+            depth += 1 if line[2].strip() else -1
+    is_markdown = PurePosixPath(path).suffix.lower() in (".md", ".mdx", ".markdown")
+    if is_markdown and len(fence) == 3 and (yield from scan.peek(_TEXT_FOLLOWS)):
+        raise Malformed(_UNCLEAR_END)
+    return re.sub(f"(?m)^{indent}", "", scan.between(start, end))
+
+
+def _write(scan: Scan, path: str, content: str, fence: str) -> None:
     scan.call("write_file", {"path": path, "content": content})
+    scan.check_sequel(partial(_other_ending, fence))
+
+
+def _other_ending(fence: str, sequel: str) -> str | None:
+    """A later fence that closes no block of its own could be the one that closes the file."""
+    depth = 0
+    for line in _fence_line(fence).whole.finditer(sequel):
+        depth += 1 if line[2].strip() else -1
+        if depth < 0:
+            return _UNCLEAR_END
+    return _UNCLEAR_END if depth or sequel.count(fence) % 2 else None
 
 
 @cache
 def _fence_line(fence: str) -> Pattern:
-    """One that names a language opens a block inside the file."""
-    return Pattern(
-        rf"{INDENT}{fence}{fence[0]}{{0,9}}[ ]?([\w+#.-]{{0,40}})[ \t]{{0,40}}(?=\r?\n|\Z)"
-    )
+    """Its indent, and what follows the fence. With anything there, it opens a block."""
+    mark = fence[0]
+    return Pattern(rf"^([ \t]{{0,80}}){fence}{mark}{{0,40}}([^\n{mark}]{{0,800}})$")
+
+
+def _is_terminal_text(content: str, path: str) -> bool:
+    """A command that uses the file, or what running it printed."""
+    name = re.escape(path.rpartition("/")[2])
+    command = rf"(?:[a-z][\w.-]* (?:\S+ ){{0,6}}|\./)(?:\S*/)?{name}(?!\S)"
+    return bool(re.match(rf"\$ \w|Traceback \(most|{command}", content))
 
 
 def _could_be(path: str, language: str) -> bool:

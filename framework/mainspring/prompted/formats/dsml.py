@@ -35,7 +35,9 @@ def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
     if header[0].endswith("/>"):
         return scan.call(name, {})
     if (yield from scan.next_character()) == "{":
-        return (yield from read_json_arguments(scan, name))
+        yield from read_json_arguments(scan, name)
+        yield from scan.take(_END)
+        return None
     arguments = TaggedArguments(scan, name)
     while parameter := (yield from scan.take(_KEY)):
         key, is_string = parameter.groups()

@@ -8,13 +8,21 @@ from mainspring.prompted.formats.think import LATE_END
 from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import INDENT, SPACE, TextFormat
 
-_END_TOKEN = r"<[|｜](?:im_end|eo[mt]_id|eot|eom|endoftext|return|end|end▁of▁sentence)[|｜]>"
+_END_TOKEN = (
+    r"(?:<[|｜](?:im_end|eo[mt]_id|eot|eom|endoftext|return|end|end▁of▁sentence"
+    r"|END_RESPONSE|END_TEXT|END_OF_TURN_TOKEN)[|｜]>|\[END FINAL RESPONSE\])"
+)
 _INVENTED_TOKEN = (
     r"<tool_response>|<tool_result>|<function_results>|<result>|</s>|\[TOOL_RESULTS\]|⎿"
     r"|<[|｜](?:im_start|im_system|start_header_id|observation|user|User|tool▁outputs?▁begin)[|｜]>"
 )
 _INVENTED_LABEL = r"(?:Observation|OBSERVATION|(?:Tool )?[Rr]esult|观察(?:结果)?|(?:工具)?结果)"
-_AT_THE_END = Pattern(SPACE + r"\Z")
+_AT_THE_END = Pattern(rf"(?:{SPACE}{_END_TOKEN})?{SPACE}\Z")
+
+# A stop sequence can leave part of its word behind.
+HALF_OBSERVATION = (
+    rf"^O(?:b|bs|bse|bser|bserv|bserva|bservat|bservati|bservatio|bservation)?{SPACE}\Z"
+)
 
 
 def label(words: str) -> str:
@@ -22,13 +30,26 @@ def label(words: str) -> str:
     return rf"{INDENT}(?:#{{1,4}} )?\*{{0,2}}{words}\*{{0,2}}[ ]?[:：](?:\*\*(?=\s|\Z))?"
 
 
+def announce_json(scan: Scan, _: re.Match[str] | None = None) -> None:
+    """A label in front of a call. Unless it was taught, it counts only if one does follow."""
+    if scan.expects.taught:
+        scan.promise_call()
+    else:
+        scan.hold()
+
+
 def read_answer(scan: Scan, _: re.Match[str] | None = None) -> Reading[None]:
-    """All that follows is the answer, whatever markup it holds."""
+    """In an ordinary reply, a line such as "Final answer: 42" is just a line."""
     if scan.calls:
-        scan.stop(before_opening=True)
-        return
-    if not scan.reads_labels:
+        scan.doubt()
         raise NotACall
+    if scan.in_illustration or not scan.expects.taught:
+        raise NotACall
+    yield from read_rest_as_answer(scan)
+
+
+def read_rest_as_answer(scan: Scan) -> Reading[None]:
+    """All that follows is the answer, whatever markup it holds."""
     scan.begin_answer()
     yield from scan.until(_answer_end(scan.in_fence, scan.thought_over), scan.visible.say)
     scan.stop()
@@ -62,4 +83,5 @@ FORMATS = [
     TextFormat(_END_TOKEN, _read_end_token),
     invented(_INVENTED_TOKEN),
     invented(label(_INVENTED_LABEL)),
+    invented(HALF_OBSERVATION),
 ]

@@ -1,41 +1,51 @@
 """gpt-oss's channels: `analysis` is reasoning, `final` the answer, and `to=NAME` a call.
 
-A server that strips special tokens leaves `analysis…assistantfinal…`.
+A server that strips special tokens leaves `analysis…assistantfinal…`. Muse Glimmer has the same
+headers, with `to=self` for reasoning and `to=user` for the answer.
 """
 
 import re
 
 from mainspring.prompted.cursor import Pattern, Reading
-from mainspring.prompted.formats.endings import read_answer
-from mainspring.prompted.scan import Malformed, Scan
+from mainspring.prompted.formats.endings import read_rest_as_answer
+from mainspring.prompted.scan import Malformed, NotACall, Scan
 from mainspring.prompted.text_format import NAME, TextFormat, closer, read_json_arguments
 
-_MESSAGE = Pattern(r"<\|message\|>")
-_MESSAGE_END = Pattern(r"<\|(?:end|start|channel)\|>")
-_END_TOKEN = Pattern(r"<\|end\|>")
+_REST_OF_HEADER = Pattern(r"[^\n]{0,300}?<\|message\|>")
+_MESSAGE_END = Pattern(r"<\|(?:end|eom|start|channel)\|>")
+_END_TOKEN = Pattern(r"<\|(?:end|eom)\|>")
 _STRIPPED = r"assistant(?:final|(?:analysis|commentary) to=| to=(?=functions)|analysis|commentary)"
 _STRIPPED_END = Pattern(_STRIPPED)
 _STRIPPED_RECIPIENT = Pattern(rf"({NAME})[a-z ]{{0,30}}(?=\s?\{{)")
 
 
 def _read_message(scan: Scan, _: re.Match[str]) -> Reading[None]:
-    if not (yield from scan.through(_MESSAGE)):
-        raise Malformed("it stops inside a message's header")
+    in_prose = scan.after_prose and not scan.lead_in.endswith(("<|end|>", "<|eom|>"))
+    if not (yield from scan.take(_REST_OF_HEADER)):
+        raise NotACall if in_prose else Malformed("a message's header is not closed")
     header = scan.between(scan.start, scan.position)
-    recipient = re.search(rf"to=({NAME})", header)
-    if recipient and recipient[1] != "assistant":
-        yield from read_json_arguments(scan, recipient[1])
+    recipient = found[1] if (found := re.search(rf"to=({NAME})", header)) else "assistant"
+    if recipient not in ("assistant", "self", "user"):
+        yield from read_json_arguments(scan, recipient)
+    elif in_prose and not scan.calls:
+        raise NotACall
     else:
-        yield from _read_channel(scan, header, _MESSAGE_END)
+        yield from _read_channel(scan, _MESSAGE_END, final="final" in header or recipient == "user")
         if scan.stopped_at is None:
             yield from scan.take(_END_TOKEN)
 
 
 def _read_stripped(scan: Scan, opening: re.Match[str]) -> Reading[None]:
-    if opening[0].startswith("assistant") and not scan.thought_over:
+    """Bare channel names are ordinary words, as in `finalScore`, unless more points to Harmony."""
+    is_later = opening[0].startswith("assistant")
+    after_analysis = is_later and scan.between(0, len("analysis")) == "analysis"
+    is_harmony = scan.expects.bare_channels or (after_analysis and not scan.lead_in.endswith(" "))
+    if is_harmony and is_later and not scan.thought_over:
         scan.end_thinking()  # whatever stood before the first of these was the analysis
     if not opening[0].endswith("to="):
-        yield from _read_channel(scan, opening[0], _STRIPPED_END)
+        if not is_harmony:
+            raise NotACall
+        yield from _read_channel(scan, _STRIPPED_END, final="final" in opening[0])
     elif recipient := (yield from scan.take(_STRIPPED_RECIPIENT)):
         name = recipient[1].removeprefix("functions.")
         if name not in scan.tools:  # the channel and the content type run into the name
@@ -46,12 +56,13 @@ def _read_stripped(scan: Scan, opening: re.Match[str]) -> Reading[None]:
         raise Malformed("its arguments are missing")
 
 
-def _read_channel(scan: Scan, header: str, end: Pattern) -> Reading[None]:
+def _read_channel(scan: Scan, end: Pattern, *, final: bool) -> Reading[None]:
     if scan.calls:
+        if final:
+            scan.doubt()
         scan.stop(before_opening=True)
-    elif "final" in header:
-        scan.begin_answer()
-        yield from read_answer(scan)
+    elif final:
+        yield from read_rest_as_answer(scan)
     else:
         yield from scan.until(end, scan.visible.think)
 

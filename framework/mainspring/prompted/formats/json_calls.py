@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mainspring.core.text import to_json
-from mainspring.prompted.cursor import Pattern, Reading, Sink
+from mainspring.prompted.cursor import Reading, Sink
 from mainspring.prompted.loose_json import BadJson, LooseJson
 from mainspring.prompted.scan import Malformed, NotACall, Scan
 from mainspring.prompted.text_format import SPACE, TextFormat
@@ -19,9 +19,9 @@ OPENING = rf"{_OBJECT}|\[{SPACE}{_OBJECT}"
 
 _NAME_KEYS = ("action", "tool_name", "name", "tool", "function")
 _ARGUMENT_KEYS = ("action_input", "parameters", "arguments", "args", "tool_input", "input")
-_HARMLESS_KEYS = {"type", "id", "index", "thought", "thoughts", "reasoning", "reason"}
+_WIRE_KEYS = {"type", "id", "index", "tool_calls"}
+_THOUGHT_KEYS = {"thought", "thoughts", "reasoning", "reason"}
 _ANSWER_NAMES = ("final answer", "final_answer", "finalanswer", "最终答案")
-_SENTENCE_GOES_ON = Pattern(r"[ \t]{0,8}[^\s;<{`]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +30,21 @@ class _Envelope:
     arguments: Any
     unmistakable: bool  # its keys are a protocol's own
     complete: bool  # it has a key for the arguments
-    strays: list[str]
+    others: list[str]  # its remaining keys
+
+    def strays(self, scan: Scan) -> list[str]:
+        """Keys that cannot be dropped, since they may hold arguments."""
+        parameters = scan.schema(self.name).get("properties", {})
+        given = self.arguments if isinstance(self.arguments, dict) else {}
+        misplaced = set() if given else parameters.keys()
+        return [k for k in self.others if k in misplaced or k not in _WIRE_KEYS | _THOUGHT_KEYS]
 
 
 def _envelope(value: Any) -> _Envelope | None:
-    if isinstance(value, dict) and isinstance(value.get("function"), dict):
-        value = value["function"]  # as on OpenAI's wire
     if not isinstance(value, dict):
         return None
+    if isinstance(inner := value.get("function"), dict):  # as on OpenAI's wire
+        value = {k: v for k, v in value.items() if k not in {"function", *_WIRE_KEYS}} | inner
     name_key = next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
     arguments_key = next((key for key in _ARGUMENT_KEYS if key in value), None)
     if name_key is None:
@@ -47,7 +54,7 @@ def _envelope(value: Any) -> _Envelope | None:
         value.get(arguments_key),
         (name_key, arguments_key) in (("action", "action_input"), ("tool_name", "parameters")),
         arguments_key is not None,
-        [key for key in value if key not in (name_key, arguments_key, *_HARMLESS_KEYS)],
+        [key for key in value if key not in (name_key, arguments_key)],
     )
 
 
@@ -57,8 +64,9 @@ def _is_answer(scan: Scan, name: object) -> bool:
 
 def _read(scan: Scan, _: re.Match[str]) -> Reading[None]:
     scan.back_to_opening()
-    may_answer = scan.reads_labels and not scan.calls
-    alone = not (scan.after_prose or scan.expects_data)
+    alone = not (scan.after_prose or scan.expects.data)
+    is_quoted = scan.in_illustration if scan.expects.taught else scan.after_prose
+    may_answer = not (scan.calls or is_quoted)
 
     def stream_answer(members: dict[str, Any], key: str) -> Sink | None:
         if may_answer and key == "action_input" and _is_answer(scan, members.get("action")):
@@ -69,46 +77,79 @@ def _read(scan: Scan, _: re.Match[str]) -> Reading[None]:
 
     reader = LooseJson(scan, stream_answer)
     try:
-        value = yield from reader.value()
+        value = yield from _value_shown_if_data(scan, reader)
     except BadJson:
-        if scan.marked or _was_meant_as_call(scan, reader.outer, alone):
+        if scan.marked or scan.answering or _was_meant_as_call(scan, reader.outer, alone):
             raise
         raise NotACall from None
     if isinstance(value, dict) and isinstance(value.get("tool_calls"), list) and alone:
+        if value.get("content"):
+            scan.doubt()
         value = value["tool_calls"]
     items = value if isinstance(value, list) else [value]
     envelopes = [envelope for item in items if (envelope := _envelope(item))]
     if envelopes and _is_answer(scan, envelopes[0].name):
         return _answer(scan, envelopes[0], may_answer)
-    if not (scan.marked or (yield from _are_calls(scan, envelopes, alone))):
+    if not (scan.marked or _are_calls(scan, envelopes, alone)):
         raise NotACall
     if not envelopes or len(envelopes) < len(items):
         raise Malformed("it does not name a tool")
+    is_taught_shape = scan.expects.taught and envelopes[0].unmistakable
+    if scan.expects.data and not (scan.marked or is_taught_shape):
+        scan.doubt()  # it may be the typed answer, which describes a call
     return _calls(scan, envelopes)
 
 
+def _value_shown_if_data(scan: Scan, reader: LooseJson) -> Reading[Any]:
+    """A JSON answer streams from the first key that no call would have."""
+    reading, is_data = reader.value(), False
+    while True:
+        try:
+            next(reading)
+        except StopIteration as done:
+            return done.value
+        is_data = not scan.answering and (is_data or _begins_like_data(scan, reader.outer))
+        if is_data:
+            scan.show_ahead()
+        yield
+
+
+def _begins_like_data(scan: Scan, members: dict[str, Any]) -> bool:
+    if not members or next(reversed(members)) in _NAME_KEYS:
+        return False
+    names = [name for key in _NAME_KEYS if isinstance(name := members.get(key), str)]
+    if any(name in scan.tools or _is_answer(scan, name) for name in names):
+        return False
+    usual = {*_NAME_KEYS, *_ARGUMENT_KEYS, *_WIRE_KEYS}
+    if scan.expects.taught:
+        return not members.keys() <= usual | _THOUGHT_KEYS
+    return bool(names) or not members.keys() <= usual
+
+
 def _was_meant_as_call(scan: Scan, members: dict[str, Any], alone: bool) -> bool:
+    taught = scan.expects.taught
     if envelope := _envelope(members):
         scan.name = envelope.name
-        if envelope.unmistakable or (envelope.name in scan.tools and "description" not in members):
-            return True
-        return _is_answer(scan, envelope.name) or (alone and scan.taught and envelope.complete)
-    cut_at_the_name = scan.exhausted and members.keys() <= {*_NAME_KEYS, *_HARMLESS_KEYS}
+        if envelope.name in scan.tools and "description" not in members:
+            return taught or envelope.complete or scan.exhausted
+        is_protocol = envelope.unmistakable or _is_answer(scan, envelope.name)
+        return taught and (is_protocol or (alone and envelope.complete))
+    usual = {*_NAME_KEYS, *_WIRE_KEYS, *_THOUGHT_KEYS}
+    cut_at_the_name = scan.exhausted and bool(taught or members) and members.keys() <= usual
     return (cut_at_the_name and (alone or bool(scan.calls))) or "action_input" in members
 
 
-def _are_calls(scan: Scan, envelopes: list[_Envelope], alone: bool) -> Reading[bool]:
-    if any(e.unmistakable and (scan.taught or alone or e.name in scan.tools) for e in envelopes):
-        return True
-    if scan.after_prose and scan.mid_line and (yield from scan.peek(_SENTENCE_GOES_ON)):
-        return False
+def _are_calls(scan: Scan, envelopes: list[_Envelope], alone: bool) -> bool:
+    taught = scan.expects.taught
     for envelope in envelopes:
         offered = envelope.name in scan.tools
-        if "description" in envelope.strays:  # a tool's definition
-            return False
-        if envelope.complete and (offered or (alone and scan.taught and not envelope.strays)):
+        if envelope.unmistakable and (taught or offered or (alone and scan.tools)):
             return True
-        if offered and alone and scan.taught:
+        if "description" in envelope.others:  # a tool's definition
+            return False
+        if offered and (envelope.complete or (alone and taught)):
+            return True
+        if envelope.complete and alone and taught and not envelope.strays(scan):
             return True
     return False
 
@@ -117,17 +158,15 @@ def _calls(scan: Scan, envelopes: list[_Envelope]) -> None:
     for envelope in envelopes:
         scan.name = envelope.name
         if _is_answer(scan, envelope.name):
-            return scan.stop()
-        if envelope.strays:
-            raise Malformed(f"'{envelope.strays[0][:80]}' stands outside the arguments")
+            return scan.doubt()
+        if strays := envelope.strays(scan):
+            raise Malformed(f"'{strays[0][:80]}' stands outside the arguments")
         scan.call(envelope.name, envelope.arguments)
     return None
 
 
 def _answer(scan: Scan, envelope: _Envelope, may_answer: bool) -> None:
-    if scan.calls:
-        return scan.stop(before_opening=True)
-    if not may_answer:
+    if not (may_answer and (scan.expects.taught or envelope.unmistakable)):
         raise NotACall
     if not (scan.answering and isinstance(envelope.arguments, str)):
         scan.begin_answer()

@@ -5,5 +5,5 @@ from mainspring.prompted.text_format import NAME, SPACE, closer, named_json, ope
 FORMATS = [
     opener(r"<\|python_tag\|>"),
     named_json(rf"<function=({NAME})>?(?={SPACE}\{{)"),
-    closer(r"</function>"),
+    closer(r"</function>", common=True),
 ]

@@ -5,11 +5,12 @@ from functools import cache
 
 from mainspring.prompted.cursor import Pattern, Reading
 from mainspring.prompted.formats.json_calls import OPENING as JSON_OPENING
-from mainspring.prompted.scan import Malformed, NotACall, Scan
+from mainspring.prompted.formats.think import LATE_END
+from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import INDENT, TextFormat
 
 _JSON = Pattern(f"{JSON_OPENING}|TYPE: ?MCP")
-_JSON_LANGUAGES = ("", "json", "json5", "jsonc", "tool_call", "tool_code", "tool", "action")
+_LATE_END = Pattern(LATE_END)
 _SPAN = Pattern(r"[^`\n]{1,1000}``?")
 
 
@@ -19,11 +20,7 @@ def _read_fence(scan: Scan, fence: re.Match[str]) -> Reading[None]:
         raise NotACall
     mid_line = scan.mid_line
     yield from scan.next_character()
-    # Prose often introduces a call in JSON. Tags in a fence after prose are an illustration.
-    if scan.marked or scan.calls or not scan.after_prose:
-        wraps = yield from scan.peek(scan.openings)
-    else:
-        wraps = (yield from scan.peek(_JSON)) if fence[2].lower() in _JSON_LANGUAGES else None
+    wraps = yield from scan.peek(scan.openings)
     if wraps and not wraps[0].startswith(("`", "~")):
         scan.in_fence = True
         scan.hold()
@@ -31,10 +28,8 @@ def _read_fence(scan: Scan, fence: re.Match[str]) -> Reading[None]:
     scan.say_consumed()
     if end := (yield from scan.through(_end_of(fence[1], mid_line), scan.say)):
         scan.say(end[0])
-    elif "</think>" in scan.between(scan.start, scan.position) and not scan.thought_over:
-        scan.visible.reset()
-        scan.retract("a code fence is left open across </think>")
-        raise Malformed("a code fence is left open across </think>")
+    elif not scan.thought_over and _LATE_END.whole.search(scan.between(scan.start, scan.position)):
+        scan.end_thinking()  # nobody can say where the reasoning ended, so none of it counts
 
 
 @cache

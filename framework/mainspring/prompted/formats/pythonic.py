@@ -16,17 +16,18 @@ _SENTENCE_GOES_ON = Pattern(r"\(|[ \t]{0,8}[^\s<`]")
 def _read(scan: Scan, opening: re.Match[str]) -> Reading[None]:
     scan.name = opening[1]
     offered = scan.name in scan.tools
-    alone = scan.taught and not scan.after_prose
+    alone = scan.expects.taught and not scan.after_prose
     mid_line = scan.after_prose and scan.mid_line
     if not (scan.marked or offered or alone):
         raise NotACall
     try:
         calls = yield from _read_calls(scan, scan.name)
     except BadJson:
-        if scan.marked or (offered and not mid_line and not (yield from scan.peek(_COMPREHENSION))):
+        meant = offered and not mid_line and (scan.expects.taught or scan.exhausted)
+        if scan.marked or (meant and not (yield from scan.peek(_COMPREHENSION))):
             raise
         raise NotACall from None
-    if not scan.marked and (mid_line or not offered) and (yield from scan.peek(_SENTENCE_GOES_ON)):
+    if not (scan.marked or offered) and (yield from scan.peek(_SENTENCE_GOES_ON)):
         raise NotACall
     for name, arguments in calls:
         scan.call(name, arguments)

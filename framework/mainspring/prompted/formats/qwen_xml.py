@@ -49,5 +49,6 @@ def _read_value(scan: Scan, keys_to_come: set[str]) -> Reading[str]:
 
 FORMATS = [
     TextFormat(rf"<function=({NAME})>", _read),
-    stray(rf"</parameter>|<parameter={NAME}>"),
+    stray(r"</parameter>", common=True),
+    stray(rf"<parameter={NAME}>"),
 ]

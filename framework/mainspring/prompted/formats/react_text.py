@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from mainspring.prompted.cursor import Pattern, Reading
-from mainspring.prompted.formats.endings import label, read_answer
+from mainspring.prompted.formats.endings import HALF_OBSERVATION, announce_json, label, read_answer
 from mainspring.prompted.formats.think import LATE_END
 from mainspring.prompted.loose_json import QUOTES, LooseJson
 from mainspring.prompted.scan import Malformed, NotACall, Scan
-from mainspring.prompted.text_format import NAME, SPACE, TextFormat
+from mainspring.prompted.text_format import NAME, SPACE, TextFormat, refuse_end
 
 _ACTION = label(r"(?:Action|ACTION|行动|动作)(?: \d{1,2})?")
 _FINAL = r"(?:Final [Aa]nswer|FINAL ANSWER|最终答案|最终回答)"
@@ -21,10 +21,10 @@ _INPUT = Pattern(
 _ANSWER_AS_ACTION = Pattern(rf"Answer{_INPUT.source}")
 _LINE_ENDS = Pattern(r"[ \t\r`]{0,8}(?:\n|<|\Z)")
 _WRAPPING = Pattern(r"```(?:\w{1,20}(?=\s))?|`")
+_WRAPPING_END = Pattern(SPACE + r"(?:```|`)")
 _BARE_END = Pattern(
     label(rf"(?:Observation|Thought|Action|{_FINAL}|观察|思考)")
-    # A stop sequence can leave part of its word behind.
-    + rf"|\nO(?:b|bs|bse|bser|bserv|bserva|bservat|bservati|bservatio|bservation)?{SPACE}\Z"
+    + f"|{HALF_OBSERVATION}"
     + rf"|<[|｜]|{LATE_END}"
 )
 
@@ -36,27 +36,30 @@ def _read_thought(scan: Scan, _: re.Match[str]) -> None:
 
 
 def _read_action(scan: Scan, _: re.Match[str]) -> Reading[None]:
-    mid_line = scan.mid_line
-    if mid_line and not scan.in_thought:
+    mid_line, in_thought = scan.mid_line, scan.in_thought
+    if mid_line and not in_thought:
         raise NotACall
     named = yield from scan.peek(_NAME)
     if not named or "```" in named[0]:
         if not (yield from scan.peek(_JSON_FOLLOWS)):
             raise NotACall
-        return scan.promise_call()
+        scan.end_thought()
+        return announce_json(scan)
     scan.index = named.end()
-    scan.name = name = named[1]
-    if (yield from scan.take(_INPUT)):
-        scan.call(name, (yield from _read_input(scan)))
-    elif name == "Final" and (yield from scan.take(_ANSWER_AS_ACTION)):
+    name = named[1]
+    if name == "Final" and (yield from scan.take(_ANSWER_AS_ACTION)):
         return (yield from read_answer(scan))
-    elif not (scan.in_thought or (name in scan.tools and (yield from scan.peek(_LINE_ENDS)))):
+    has_input = yield from scan.take(_INPUT)
+    ends_line = name in scan.tools and (yield from scan.peek(_LINE_ENDS))
+    signs = (scan.expects.taught, in_thought, bool(ends_line))  # one alone proves little
+    if not (has_input or sum(signs) > 1):
         raise NotACall
-    elif name in scan.tools and not scan.schema(name).get("properties") and not mid_line:
-        scan.call(name, {})
-    else:
+    scan.name = name
+    scan.end_thought()
+    if not has_input and (scan.takes_arguments(name) or mid_line):
         raise Malformed("the line 'Action Input:' is missing")
-    return scan.stop()  # a further action could only rest on a result that was made up
+    scan.call(name, (yield from _read_input(scan)) if has_input else {})
+    return scan.take_no_more_calls()
 
 
 def _read_answer_in_thought(scan: Scan, _: re.Match[str]) -> Reading[None]:
@@ -66,6 +69,8 @@ def _read_answer_in_thought(scan: Scan, _: re.Match[str]) -> Reading[None]:
 
 
 def _read_input(scan: Scan) -> Reading[Any]:
+    if scan.takes_arguments(scan.name):
+        yield from refuse_end(scan)
     yield from scan.next_character()
     wrapping = yield from scan.take(_WRAPPING)
     character = yield from scan.next_character()
@@ -73,11 +78,19 @@ def _read_input(scan: Scan) -> Reading[Any]:
         value = yield from LooseJson(scan).value()
         if character != "{" and not (yield from scan.peek(_LINE_ENDS)):
             raise Malformed("text follows the input")
-        return value
+    else:
+        value = yield from _read_bare_input(scan, wrapped=bool(wrapping))
+    if wrapping:
+        yield from scan.take(_WRAPPING_END)
+    return value
+
+
+def _read_bare_input(scan: Scan, *, wrapped: bool) -> Reading[str]:
     pieces: list[str] = []
-    end = yield from scan.until(_WRAPPING if wrapping else _BARE_END, pieces.append)
+    end = yield from scan.until(_WRAPPING if wrapped else _BARE_END, pieces.append)
     text = "".join(pieces).strip()
-    if not end if wrapping else "\n" in text:
+    is_delimited = bool(end) if wrapped else "\n" not in text
+    if not is_delimited:
         raise Malformed("it is not clear where the input ends; write it as a JSON object")
     return text
 

@@ -1,48 +1,75 @@
-"""`<think>…</think>`. The opening tag is absent when the server's template has written it."""
+"""Reasoning between markers. The opening one is absent if the server's template wrote it."""
 
 import re
+from functools import partial
 
 from mainspring.prompted.cursor import Pattern, Reading
 from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import TextFormat
 
-# In quotes, or between words, the tag is being talked about.
-LATE_END = r"""<(?<![`'"“ ]<)/think>|</think>(?=[ \t\r]{0,8}[\n<{\[])"""
+_PAIRS = [
+    (r"<think(?:ing)?>", r"</think(?:ing)?>"),  # DeepSeek-R1, Qwen3, GLM
+    (r"\[THINK\]", r"\[/THINK\]"),  # Magistral
+    (r"<seed:think>", r"</seed:think>"),  # Seed-OSS
+    (r"<mm:think>", r"</mm:think>"),  # MiniMax M3
+    (r"<\|channel>thought", r"<channel\|>"),  # Gemma 4
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere
+    (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),  # Kimi K3
+]
+_APRIEL_END = r"\[BEGIN FINAL RESPONSE\]"  # it has no opening marker
+_COHERE_ANSWER = r"<\|START_(?:RESPONSE|TEXT)\|>"
 
-_END, _LATE_END = Pattern(r"</think(?:ing)?>"), Pattern(LATE_END)
+# In quotes a marker is being talked about. So is the well-known one, when it is between words.
+_RARER_ENDS = "|".join([*(end for _, end in _PAIRS[1:]), _APRIEL_END])
+LATE_END = (
+    r"""<(?<![`'"“ ]<)/think(?:ing)?>|</think(?:ing)?>(?=[ \t\r]{0,8}[\n<{\[])"""
+    rf"""|(?<![`'"“])(?:{_RARER_ENDS})"""
+)
+
+_LATE_END = Pattern(LATE_END)
 
 
 def await_late_end(scan: Scan) -> Reading[bool]:
-    """After reading has stopped, only this tag can still matter: it voids all before it."""
-    if scan.thought_over or not (found := (yield from scan.until(_LATE_END))):
+    """After reading has stopped, only this marker can still matter: it voids all before it."""
+    if (
+        scan.thought_over
+        or scan.in_illustration
+        or not (found := (yield from scan.until(_LATE_END)))
+    ):
         return False
     scan.open(found)
     _read_late_end(scan, found)
     return True
 
 
-def _read_block(scan: Scan, _: re.Match[str]) -> Reading[None]:
-    if scan.calls:
-        scan.stop(before_opening=True)  # a new round of thought, about results it does not have
-        yield from scan.through(_END)
-    elif not scan.after_prose:
-        yield from scan.through(_END, scan.visible.think)
-        scan.end_thinking()
+def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
+    if scan.calls:  # it may be second thoughts
+        scan.doubt()
+        yield from scan.through(end)
+    elif scan.after_prose:  # an answer that shows the markers; no call between them counts
+        scan.say_consumed()
+        if closing := (yield from scan.through(end, scan.say)):
+            scan.say(closing[0])
     else:
-        mid_line, quoted, pieces = scan.mid_line, scan.quoted, list[str]()
-        closed = yield from scan.through(_END, pieces.append)
-        if quoted or (mid_line and not (closed and "\n" in "".join(pieces))):
-            raise NotACall
-        scan.visible.think("".join(pieces))
+        yield from scan.through(end, scan.visible.think)
         scan.end_thinking()
 
 
 def _read_late_end(scan: Scan, _: re.Match[str]) -> None:
-    if scan.thought_over and scan.after_prose and not scan.calls:
+    if scan.in_illustration or (scan.thought_over and scan.after_prose):
         raise NotACall
     if not scan.visible.reasoning:
         scan.visible.think(scan.between(scan.reply_start, scan.start))
     scan.end_thinking()
 
 
-FORMATS = [TextFormat(r"<think(?:ing)?>", _read_block), TextFormat(LATE_END, _read_late_end)]
+def _read_answer_opening(scan: Scan, _: re.Match[str]) -> None:
+    if scan.after_prose or scan.calls:
+        raise NotACall
+
+
+FORMATS = [
+    *(TextFormat(opening, partial(_read_block, Pattern(end))) for opening, end in _PAIRS),
+    TextFormat(LATE_END, _read_late_end),
+    TextFormat(_COHERE_ANSWER, _read_answer_opening),
+]

@@ -1,16 +1,26 @@
 """`TYPE: MCP` and then a JSON call, or `TYPE: ANSWER` and then text."""
 
-from mainspring.prompted.formats.endings import invented, read_answer
-from mainspring.prompted.text_format import INDENT, TextFormat, opener
+import re
+
+from mainspring.prompted.cursor import Reading
+from mainspring.prompted.formats import endings
+from mainspring.prompted.scan import Scan
+from mainspring.prompted.text_format import INDENT, TextFormat
 
 
 def _type(word: str) -> str:
     return rf"TYPE\*{{0,2}} ?[:：]\*{{0,2}} ?{word}(?:\*\*)?[:：]?"
 
 
+def _read_answer(scan: Scan, _: re.Match[str]) -> Reading[None]:
+    """No ordinary reply opens with this label."""
+    opens_reply = not (scan.after_prose or scan.calls)
+    return endings.read_rest_as_answer(scan) if opens_reply else endings.read_answer(scan)
+
+
 FORMATS = [
-    opener(rf"{INDENT}\*{{0,2}}{_type('MCP')}"),
-    opener(_type("MCP")),
-    TextFormat(rf"{INDENT}\*{{0,2}}{_type('ANSWER')}", read_answer),
-    invented(_type("(?:RESULT|OBSERVATION|ANSWER)")),
+    TextFormat(rf"{INDENT}\*{{0,2}}{_type('MCP')}", endings.announce_json),
+    TextFormat(_type("MCP"), endings.announce_json),
+    TextFormat(rf"{INDENT}\*{{0,2}}{_type('ANSWER')}", _read_answer),
+    endings.invented(_type("(?:RESULT|OBSERVATION)")),
 ]

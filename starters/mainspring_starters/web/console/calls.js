@@ -34,15 +34,13 @@ const block = (label, text) =>
 export class CallCard {
   #badge = h("span");
   #duration = h("small");
+  #brief = h("span.brief");
+  #arguments = h("div");
   #ending = h("div");
   #decision = h("div");
 
   constructor(call) {
-    this.call = call;
-    const entries = Object.entries(call.arguments).flatMap(([name, value]) => [
-      h("dt", {}, visible(name)),
-      h("dd", {}, literal(value, 2)),
-    ]);
+    this.describe(call);
     this.details = h(
       "details",
       {},
@@ -51,15 +49,26 @@ export class CallCard {
         {},
         icon("chevron"),
         h("code.name", {}, visible(call.name)),
-        h("span.brief", {}, inBrief(call.arguments).slice(0, 200)),
+        this.#brief,
         this.#duration,
         this.#badge,
       ),
-      entries.length > 0 && h("dl", {}, entries),
+      this.#arguments,
       this.#ending,
     );
     this.node = h("article.call", {}, this.details, this.#decision);
     this.show("announced");
+  }
+
+  /** A call that has been validated has the values that the tool gets, defaults included. */
+  describe(call) {
+    this.call = call;
+    const entries = Object.entries(call.arguments).flatMap(([name, value]) => [
+      h("dt", {}, visible(name)),
+      h("dd", {}, literal(value, 2)),
+    ]);
+    this.#brief.textContent = inBrief(call.arguments).slice(0, 200);
+    this.#arguments.replaceChildren(...(entries.length > 0 ? [h("dl", {}, entries)] : []));
   }
 
   show(state, { text, duration } = {}) {
@@ -72,10 +81,11 @@ export class CallCard {
   }
 
   /** `decide(verdict)` is null for someone who may not. */
-  awaitApproval(decide, preview) {
+  awaitApproval(decide, { preview, warning }) {
     this.show("paused");
     this.details.open = true;
     if (preview) this.#ending.replaceChildren(block("Preview", preview));
+    if (warning) this.#decision.append(h("p.decision", { role: "alert" }, warning));
     if (!decide) return this.#decision.append(h("p.decision", {}, "Waiting for an approver."));
     const reason = h("input", { placeholder: "Reason (optional)", "aria-label": "Reason", maxlength: 2000 });
     const button = (selector, label, approved) =>

@@ -34,7 +34,7 @@ function pausedRun(run, onChange) {
 
   function offer(call) {
     if (!cards.has(call.id)) node.append(cards.set(call.id, new CallCard(call)).get(call.id).node);
-    cards.get(call.id).awaitApproval((verdict) => decide(call, verdict), call.preview);
+    cards.get(call.id).awaitApproval((verdict) => decide(call, verdict), call);
   }
 
   run.pending.forEach(offer);

@@ -152,7 +152,9 @@ export class Thread {
   }
 
   #card(call) {
-    if (!this.#cards.has(call.id)) {
+    if (this.#cards.has(call.id)) {
+      this.#cards.get(call.id).describe(call);
+    } else {
       this.#cards.set(call.id, new CallCard(call));
       this.node.append(this.#cards.get(call.id).node);
     }
@@ -175,7 +177,7 @@ export class Thread {
     for (const call of run.pending) {
       const decide = (verdict) =>
         this.#follow(`runs/${run.run_id}/decisions`, { decisions: { [call.id]: verdict } });
-      this.#card(call).awaitApproval(this.me.roles.includes("approver") ? decide : null, call.preview);
+      this.#card(call).awaitApproval(this.me.roles.includes("approver") ? decide : null, call);
     }
   }
 }

@@ -1,8 +1,8 @@
 """`POST /ask`."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Header, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from pydantic import Field, ValidationError
@@ -17,6 +17,8 @@ from mainspring_starters.web.views import RunView, run_view
 from mainspring_starters.web.working import EVENT_STREAM, EventWriter, Working
 
 JSON = "application/json"
+
+Key = Annotated[str | None, Header(alias="Idempotency-Key", min_length=1, max_length=MAX_ID_CHARS)]
 
 
 class Question(Body):
@@ -35,18 +37,24 @@ REQUEST_BODY: dict[str, Any] = {
 
 
 async def ask(
-    request: Request, service: Served, caller: Caller, agent: Name = None, conversation: Name = None
+    request: Request,
+    service: Served,
+    caller: Caller,
+    agent: Name = None,
+    conversation: Name = None,
+    key: Key = None,
 ) -> Response:
     """A text body gets the answer as text, and a JSON body the whole result.
 
-    Without a conversation nothing is remembered. A dropped connection cancels the run.
+    Without a conversation nothing is remembered. A dropped connection cancels the run, unless it
+    has an `Idempotency-Key`: asking again with that joins the run, or gives its result.
     """
     assert isinstance(request, BoundedRequest)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     asked = await _question(request, media_type)
     chosen = service.served[asked.agent or agent or "default"]
     conversation = asked.conversation or conversation
-    options = RunOptions(conversation_id=conversation, principal=caller)
+    options = RunOptions(conversation_id=conversation, principal=caller, idempotency_key=key)
 
     async def work(writer: EventWriter) -> Response | None:
         if accepts(request, EVENT_STREAM):
@@ -57,7 +65,7 @@ async def ask(
         run = await run_view(info, result, service)
         return as_json(run) if media_type == JSON or accepts(request, JSON) else _as_text(run)
 
-    return Working(service, work)
+    return Working(service, work, outlives_client=key is not None)
 
 
 def as_json(run: RunView) -> Response:

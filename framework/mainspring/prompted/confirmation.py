@@ -1,0 +1,39 @@
+"""A call that is written beside prose may be an example, a quotation or a proposal.
+
+No wording settles that, so the model is asked.
+"""
+
+from dataclasses import replace
+
+from mainspring.core.chat import ChatRequest, ChatResponse
+from mainspring.core.messages import Message
+from mainspring.prompted.scanner import Scanned
+
+QUESTION = (
+    "Your last reply holds a tool call beside other text, so the call has not run. If you mean "
+    "it to run now, send the call again by itself, with no other text. If you were only showing "
+    "it, or are waiting for the user, reply with one word: no."
+)
+
+
+def needs_confirming(scanned: Scanned, request: ChatRequest, *, taught: bool) -> bool:
+    """A model that was taught to write calls may also write harmless ones beside prose."""
+    if not (scanned.calls and (scanned.prose_before or scanned.prose_after)):
+        return False
+    if not taught:
+        return True
+    closing_reads = {t.name for t in request.tools if t.read_only and not scanned.prose_after}
+    return not all(c.id in scanned.directives or c.name in closing_reads for c in scanned.calls)
+
+
+def asking_to_confirm(request: ChatRequest, reply: Message) -> ChatRequest:
+    question = Message("user", QUESTION, outcome="invalid")
+    return replace(request, messages=[*request.messages, reply, question], output_schema=None)
+
+
+def settled(first: ChatResponse, second: ChatResponse, *, remark: str) -> ChatResponse:
+    """The second reply's calls after the `remark` that was shown, or else the first reply."""
+    usage = first.usage + second.usage
+    if not second.message.tool_calls:
+        return replace(first, usage=usage)
+    return replace(second, message=replace(second.message, content=remark), usage=usage)

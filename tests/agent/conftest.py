@@ -1,0 +1,3 @@
+from tests.support.bank import bank
+
+__all__ = ["bank"]

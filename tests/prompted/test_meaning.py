@@ -1,0 +1,217 @@
+"""A call runs only when the model means it, and an ordinary answer is left alone."""
+
+import json
+import threading
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from mainspring import TextDelta, TextReset, tool
+from tests.prompted.cases import (
+    ACTION,
+    BESIDE_PROSE,
+    CODING_BESIDE_PROSE,
+    NAMED,
+    TAGGED,
+    A,
+    tools,
+)
+from tests.support.apps import application, outcomes
+from tests.support.server import Call, Events, Http, Say, chunk
+
+CASES = [(mode, "react_json", *case) for mode in ("auto", "prompted") for case in BESIDE_PROSE]
+CASES += [("prompted", "coding", *case) for case in CODING_BESIDE_PROSE]
+every_case = pytest.mark.parametrize(
+    ("mode", "dialect", "text", "calls"), CASES, ids=range(len(CASES))
+)
+
+
+def alone(calls):
+    return json.dumps([{"name": name, "arguments": arguments} for name, arguments in calls])
+
+
+@every_case
+async def test_a_call_beside_prose_is_an_answer_unless_confirmed(
+    server, run, mode, dialect, text, calls
+):
+    server.script(Say(text, pieces=3), "no")
+    config = server.config(tool_calling=mode, dialect=dialect)
+    async with application(*tools(ran := []))(config=config) as app:
+        result = await run(app.agent)
+    assert (ran, result.text, result.usage.total_tokens) == ([], text, 30)
+    assert [message.role for message in result.messages] == ["user", "assistant"]
+    assert "by itself" in server.requests[1]["messages"][-1]["content"]
+
+
+@every_case
+async def test_a_confirmed_call_runs_once(server, run, mode, dialect, text, calls):
+    server.script(text, alone(calls), "Done.")
+    config = server.config(tool_calling=mode, dialect=dialect)
+    async with application(*tools(ran := []))(config=config) as app:
+        assert (await run(app.agent)).text == "Done."
+    assert ran == calls
+
+
+async def test_the_model_is_asked_only_once_and_an_outage_repeats_only_that_question(server, run):
+    text = f"Here:\n{TAGGED}"
+    server.script(text, Http(503), f"Again:\n{TAGGED}")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        assert (await run(app.agent)).text == text
+    assert (ran, server.requests[1]) == ([], server.requests[2])
+
+
+@pytest.mark.parametrize("second_thought", ["no", TAGGED, Call("stock", sku="A1")])
+async def test_showing_a_call_that_was_made_does_not_make_it_again(server, run, second_thought):
+    shown = f"Here is the call I made:\n```json\n{NAMED}\n```"
+    server.script(Call("stock", sku="A1"), shown, second_thought, "Done.")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        await run(app.agent)
+    assert ran == [A]
+
+
+@pytest.mark.parametrize(
+    ("mode", "text", "runs"),
+    [
+        ("prompted", f"Let me look.\n{TAGGED}", True),
+        ("prompted", f"Let me look.\n{TAGGED}\nObservation: 3", True),
+        ("prompted", f"{TAGGED}\nShall I?", False),
+        ("prompted", f"Both.\n{TAGGED}<tool_call>clock</tool_call>", False),
+        ("auto", f"Let me look.\n{TAGGED}", False),
+    ],
+)
+async def test_a_read_needs_no_confirming_if_it_ends_a_prompted_reply(
+    server, run, mode, text, runs
+):
+    stock, *others = tools(ran := [])
+    server.script(text, "no")
+    kind = application(tool(read_only=True)(stock), *others)
+    async with kind(config=server.config(tool_calling=mode)) as app:
+        await run(app.agent)
+    assert ran == ([A] if runs else [])
+
+
+@pytest.mark.parametrize("mode", ["auto", "prompted"])
+async def test_a_labelled_thought_is_not_prose(server, run, mode):
+    server.script(f"Thought: Look it up.\nThen answer.\n{ACTION}", "Done.")
+    async with application(*tools(ran := []))(config=server.config(tool_calling=mode)) as app:
+        assert (await run(app.agent)).text == "Done."
+    assert ran == [A]
+
+
+async def test_a_typed_answer_that_describes_a_call_does_not_make_it(server, run):
+    server.script(NAMED, "no")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        assert (await run(app.agent, output=dict)).output == json.loads(NAMED)
+    assert ran == []
+
+
+MARKERS = [
+    ("<think>", "</think>"),
+    ("[THINK]", "[/THINK]"),
+    ("<seed:think>", "</seed:think>"),
+    ("<mm:think>", "</mm:think>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel>thought<channel|><|channel>thought ", "<channel|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("Here are my reasoning steps:\n", "\n[BEGIN FINAL RESPONSE]\n"),
+    ("<|start|>assistant to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
+]
+
+
+@pytest.mark.parametrize("mode", ["auto", "prompted"])
+@pytest.mark.parametrize("opened", [True, False])
+@pytest.mark.parametrize(("opening", "closing"), MARKERS)
+async def test_a_call_in_any_kind_of_reasoning_is_dropped(
+    server, run, mode, opened, opening, closing
+):
+    opening = opening if opened or "to=self" in opening else ""
+    draft = 'Maybe [TOOL_CALLS]stock[ARGS]{"sku":"A1"} but no.'
+    server.script(Say(f"{opening}{draft}{closing}Which order?", pieces=3))
+    async with application(*tools(ran := []))(config=server.config(tool_calling=mode)) as app:
+        assert ((await run(app.agent)).text, ran) == ("Which order?", [])
+
+
+ORDINARY = [
+    "finalScore is the variable you want.",
+    "analysisResult holds the value.",
+    "final答案是三。",
+    "思考：人为什么要读书？",
+    "Thought: none of this is protocol.",
+    "Action: stock up on lamps",
+    "Action:\n```sh\nls\n```",
+    "Final Answer: 42",
+    "Observation: it is late",
+    "Server TYPE: MCP",
+    "The word assistantfinal leaks from some servers.",
+    "Models write <think>their reasoning</think> first.",
+    "<parameter name='a'>1</parameter> and <function>f</function>",
+    "[stock(s)](docs/stock.md)",
+    "```python\ndef f():\n    return {'name': 'stock'}\n```",
+    '{"name": "stock", "level": 3}',
+    '{"action": "login", "user": "u1"}',
+]
+WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=12)
+DATA = st.recursive(
+    st.none() | st.integers() | WORDS,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["name", "id", "type", "input", "x"]), inner, max_size=3)
+    ),
+    max_leaves=6,
+)
+PARAGRAPHS = st.sampled_from(ORDINARY) | WORDS | DATA.map(json.dumps)
+
+
+def test_ordinary_prose_code_and_json_reach_the_user_unchanged_and_for_good(server):
+    async def streamed(agent):
+        return [e async for e in agent.stream("Go") if isinstance(e, TextDelta | TextReset)]
+
+    with application(*tools([]))(config=server.config()) as app:
+
+        @settings(max_examples=300, suppress_health_check=list(HealthCheck))
+        @given(st.lists(PARAGRAPHS, min_size=1, max_size=4).map("\n".join).filter(str.strip))
+        def check(text):
+            server.respond = lambda body: Say(text, pieces=4)
+            assert "".join(delta.text for delta in app.wait_for(streamed(app.agent))) == text
+            assert app.ask("Go").text == text
+
+        check()
+
+
+async def test_a_line_that_names_a_tool_is_not_a_call(server, run):
+    server.script("Order: A1\nAction: stock")
+    async with application(*tools([]))(config=server.config()) as app:
+        assert (await run(app.agent)).text == "Order: A1\nAction: stock"
+
+
+@pytest.mark.parametrize("dialect", ["hermes", "smollm", "coding"])
+async def test_where_answers_are_plain_a_lone_thought_label_is_a_word(server, run, dialect):
+    server.script("思考：人为什么要读书？")
+    config = server.config(tool_calling="prompted", dialect=dialect)
+    async with application(*tools([]))(config=config) as app:
+        assert (await run(app.agent)).text == "思考：人为什么要读书？"
+
+
+async def test_a_model_that_is_known_to_write_bare_channels_is_read_so(server, run):
+    server.script("finalTwo.")
+    async with application()(config=server.config(model="openai/gpt-oss-20b")) as app:
+        assert (await run(app.agent)).text == "Two."
+
+
+async def test_a_json_answer_streams_before_it_closes(server):
+    seen = threading.Event()
+    opening, rest = chunk({"content": '{"name": "Ann", "bio": "Born'}), chunk({"content": '."}'})
+    server.script(Events(opening, seen, rest, chunk(finish="stop"), "[DONE]"))
+    async with application(*tools([]))(config=server.config()) as app:
+        async for event in app.agent.stream("Go"):
+            if isinstance(event, TextDelta):
+                seen.set()
+    assert event.result.text == '{"name": "Ann", "bio": "Born."}'
+
+
+async def test_a_hidden_tool_does_not_run_without_the_arguments_that_were_not_read(server):
+    server.script("Action: purge\nAction Input: 90", "Done.")
+    config = server.config(tool_calling="prompted") | {"agents": {"default": {"max_tools": 1}}}
+    async with application(*tools(ran := []))(config=config) as app:
+        assert (outcomes(await app.agent.run("Go")), ran) == (["invalid"], [])

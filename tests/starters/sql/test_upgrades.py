@@ -1,0 +1,109 @@
+"""Schema 1 and audit record 1 open whole. The release that had them wrote `version_1/`."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import Integer, MetaData, create_engine, func, select
+
+from mainspring import ChatMemory, Principal, RunStore, tool
+from mainspring.testing import call
+from mainspring_starters import AuditStarter, SqlStarter
+from mainspring_starters.audit import AuditLog
+from tests.support.apps import outcomes, results, scripted
+
+STORED = Path(__file__).with_name("version_1")
+ANN = Principal("ann", ["customer"])
+
+
+class Shop(SqlStarter, AuditStarter):
+    defaults = {"audit": {"path": "trail.jsonl"}}
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.paid = []
+
+    @tool(approval=lambda args: args["amount"] > 500)
+    async def pay(self, to: str, amount: int = 600) -> str:
+        self.paid.append((to, amount))
+        return f"Paid {to}."
+
+    async def run_in(self, conversation):
+        [state] = await self.get(RunStore).find(conversation_id=conversation)
+        return state
+
+    async def approve(self, conversation):
+        state = await self.run_in(conversation)
+        return await self.agent.resume(state.info.run_id, {c.id: True for c in state.pending})
+
+
+def copy_to_postgres(url):
+    source = create_engine("sqlite:///db")
+    target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    tables = MetaData()
+    tables.reflect(source)
+    for column in (column for table in tables.tables.values() for column in table.c):
+        column.type = column.type.as_generic()
+    tables.create_all(target)
+    with source.connect() as reading, target.begin() as writing:
+        for table in tables.sorted_tables:
+            if rows := reading.execute(select(table)).mappings().all():
+                writing.execute(table.insert(), rows)
+                if "id" in table.c and isinstance(table.c.id.type, Integer):
+                    sequence = func.pg_get_serial_sequence(table.name, "id")
+                    writing.execute(select(func.setval(sequence, func.max(table.c.id))))
+    source.dispose()
+    target.dispose()
+
+
+@pytest.fixture
+def shop(config):
+    with closing(sqlite3.connect("db")) as connection:
+        connection.executescript((STORED / "database.sql").read_text("utf-8"))
+    if config["sql"]["url"].startswith("postgres"):
+        copy_to_postgres(config["sql"]["url"])
+    shutil.copy(STORED / "trail.jsonl", ".")
+    agents = {"default": {"tools": ["pay", "billing"]}, "billing": {"tools": ["pay"]}}
+    return lambda *steps: scripted(Shop, *steps, config=config | {"agents": agents})
+
+
+async def test_conversations_runs_and_the_trail_open_whole(shop):
+    async with shop() as app:
+        history = await app.get(ChatMemory).messages("doubt")
+        runs = await app.get(RunStore).find()
+        trail = await app.get(AuditLog).query()
+    assert [(m.role, m.outcome, len(m.images)) for m in history] == [
+        *(("user", None, 1), ("assistant", None, 0), ("tool", "unknown", 0), ("assistant", None, 0))
+    ]
+    assert (history[0].content, history[-1].content) == ("付款", "不确定。")
+    assert history[1].tool_calls[0].arguments == {"to": "lost", "amount": 1}
+    assert [run.status for run in runs] == ["running", "paused", "paused", "paused", "completed"]
+    assert ({run.info.principal for run in runs}, len(trail)) == ({ANN}, 8)
+
+
+async def test_a_paused_run_keeps_its_decisions_and_its_record_of_writes(shop):
+    async with shop(call("pay", to="ann", amount=1), "Done.") as app:
+        result = await app.approve("paused")
+    assert outcomes(result) == ["success", "success", "denied", "denied"]
+    assert "Too much." in results(result)[2] and app.paid == [("bob", 700)]
+
+
+async def test_a_paused_sub_agent_resumes(shop):
+    async with shop("Paid.", "Done.") as app:
+        assert results(await app.approve("delegated")) == ["Paid."]
+    assert app.paid == [("dee", 900)]
+
+
+async def test_a_default_that_the_approver_was_not_shown_is_not_paid(shop):
+    async with shop(call("pay", to="eve")) as app:
+        again = await app.approve("default")
+    assert (app.paid, again.pending[0].arguments) == ([], {"to": "eve", "amount": 600})
+
+
+async def test_a_call_that_had_begun_or_was_in_doubt_stays_so(shop):
+    async with shop("Unsure.", call("pay", to="lost", amount=1)) as app:
+        assert outcomes(await app.approve("crashed")) == ["unknown"]
+        again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
+    assert (again.status, app.paid) == ("paused", [])
