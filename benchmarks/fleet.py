@@ -14,7 +14,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from mainspring import ChatClient, bean
-from mainspring.core.messages import new_id
+from mainspring.messages import new_id
 from mainspring_starters import AuditStarter, SqlStarter, TemporalStarter
 from tests.support.postgres import Postgres
 from tests.support.refunds import Clerk, start_command

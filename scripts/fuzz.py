@@ -12,13 +12,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["mainspring.prompted", "mainspring.chat"]):
+with atheris.instrument_imports(include=["mainspring.prompted", "mainspring.models"]):
     from mainspring import ModelError, Provider, TextDelta
-    from mainspring.chat.client import MALFORMED
-    from mainspring.chat.completions_reply import CompletionsReply
-    from mainspring.chat.sse import DONE, EventDecoder
-    from mainspring.core.text import to_json
-    from tests.chat.test_servers import STREAMS
+    from mainspring.models.wire.client import MALFORMED
+    from mainspring.models.wire.completions_reply import CompletionsReply
+    from mainspring.models.wire.sse import DONE, EventDecoder
+    from mainspring.support import to_json
+    from tests.models.test_servers import STREAMS
     from tests.prompted.test_formats import ALL, scan
     from tests.support.server import chunk
 

@@ -10,8 +10,7 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 
 from benchmarks.bfcl.cases import Calls, Case
-from mainspring.core.chat import ChatClient, ChatRequest
-from mainspring.core.messages import Message
+from mainspring import ChatClient, ChatRequest, Message
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

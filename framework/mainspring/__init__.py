@@ -1,77 +1,70 @@
 """Spring AI's programming model for Python: contracts, events, errors and decorators."""
 
-from mainspring.core.imports import quick_imports
-
-with quick_imports():
-    from mainspring.agent.agent import Agent
-    from mainspring.agent.settings import AgentSettings
-    from mainspring.agent.state import RunState
-    from mainspring.agent.stores import ChatMemory, Conversation, RunStore
-    from mainspring.agent.toolbox import ToolSource
-    from mainspring.context.beans import Qualifier, bean
-    from mainspring.context.binding import settings
-    from mainspring.context.config import Config
-    from mainspring.context.starter import Starter
-    from mainspring.core.chat import (
-        Advisor,
-        CallNext,
-        ChatClient,
-        ChatRequest,
-        ChatResponse,
-        OnDelta,
-        ToolSpec,
-    )
-    from mainspring.core.errors import (
-        AccessDeniedError,
-        AuthenticationError,
-        BillingError,
-        BudgetError,
-        ConfigurationError,
-        ContentFilterError,
-        ContextOverflowError,
-        InputError,
-        LimitError,
-        MainspringError,
-        ModelError,
-        ModelUnavailableError,
-        NotFoundError,
-        OutcomeUnknownError,
-        OutputError,
-        RateLimitError,
-        RunConflictError,
-        RunTimeoutError,
-        StepLimitError,
-        StoreError,
-        ToolError,
-        ToolsUnsupportedError,
-    )
-    from mainspring.core.events import (
-        Event,
-        ReasoningDelta,
-        RunFailed,
-        RunFinished,
-        RunStarted,
-        TextDelta,
-        TextReset,
-        ToolAnnounced,
-        ToolEvent,
-        ToolFailed,
-        ToolPaused,
-        ToolRemasked,
-        ToolStarted,
-        ToolSucceeded,
-        TurnFinished,
-        TurnStarted,
-    )
-    from mainspring.core.injection import Inject
-    from mainspring.core.listeners import ToolCallListener
-    from mainspring.core.messages import Image, Message, ToolCall, Usage
-    from mainspring.core.provider import Provider
-    from mainspring.core.redaction import Redactor
-    from mainspring.core.runs import Decision, Principal, RunInfo, RunResult
-    from mainspring.tools.decorator import tool
-    from mainspring.tools.executor import ToolExecutor
-    from mainspring.tools.tool import ApprovalRequest, Approver, Tool, ToolContext, ToolResult
+from mainspring.agent.advisors import Advisor, CallNext
+from mainspring.agent.agent import Agent
+from mainspring.agent.listeners import ToolCallListener
+from mainspring.agent.settings import AgentSettings
+from mainspring.context.beans.definition import Qualifier, bean
+from mainspring.context.beans.injection import Inject
+from mainspring.context.config.binding import settings
+from mainspring.context.config.tree import Config
+from mainspring.context.starter import Starter
+from mainspring.messages.errors import (
+    AccessDeniedError,
+    AuthenticationError,
+    BillingError,
+    BudgetError,
+    ConfigurationError,
+    ContentFilterError,
+    ContextOverflowError,
+    InputError,
+    LimitError,
+    MainspringError,
+    ModelError,
+    ModelUnavailableError,
+    NotFoundError,
+    OutcomeUnknownError,
+    OutputError,
+    RateLimitError,
+    RunConflictError,
+    RunTimeoutError,
+    StepLimitError,
+    StoreError,
+    ToolError,
+    ToolsUnsupportedError,
+)
+from mainspring.messages.events import (
+    Event,
+    ReasoningDelta,
+    RunFailed,
+    RunFinished,
+    RunStarted,
+    TextDelta,
+    TextReset,
+    ToolAnnounced,
+    ToolEvent,
+    ToolFailed,
+    ToolPaused,
+    ToolRemasked,
+    ToolStarted,
+    ToolSucceeded,
+    TurnFinished,
+    TurnStarted,
+)
+from mainspring.messages.message import Image, Message, ToolCall, Usage
+from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult
+from mainspring.messages.turn import ChatRequest, ChatResponse, ToolSpec
+from mainspring.models.chat_client import ChatClient, OnDelta
+from mainspring.models.provider import Provider
+from mainspring.stores.contracts import ChatMemory, Conversation, RunStore
+from mainspring.stores.run_state import RunState
+from mainspring.support.redaction import Redactor
+from mainspring.tools.approval import ApprovalRequest, Approver
+from mainspring.tools.call_context import ToolContext, ToolResult
+from mainspring.tools.decorator import tool
+from mainspring.tools.executor import ToolExecutor
+from mainspring.tools.tool import Tool
+from mainspring.tools.toolset import ToolSource
 
 __all__ = [
     "AccessDeniedError",

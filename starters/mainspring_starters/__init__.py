@@ -37,7 +37,7 @@ _STARTERS = {
 def _load(name: str) -> object:
     if name not in _STARTERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from mainspring.core.imports import quick_imports  # late, for `mainspring --help`
+    from mainspring.support import quick_imports
 
     module, extra = _STARTERS[name]
     try:

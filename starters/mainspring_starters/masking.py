@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Self
 
 from mainspring import ChatMemory, Message, Redactor, ToolCall
-from mainspring.core.messages import calls_in
-from mainspring.core.redaction import MASK
-from mainspring.tools.managed import ManagedTool
-from mainspring.tools.masking import mask, mask_copies, secret_arguments
+from mainspring.messages import calls_in
+from mainspring.support import MASK
+from mainspring.tools import ManagedTool, mask, mask_copies, secret_arguments
 
 
 class Masker:

@@ -17,7 +17,7 @@ from mainspring import (
     bean,
     tool,
 )
-from mainspring.agent.in_process import InProcessMemory
+from mainspring.stores import InProcessMemory
 from mainspring.testing import call
 from tests.support.apps import Recorder, Spy, application, outcomes, results, scripted
 

@@ -10,10 +10,10 @@ from mainspring import (
     ModelUnavailableError,
     Principal,
     RunConflictError,
+    RunStore,
     StepLimitError,
 )
-from mainspring.agent.in_process import InProcessRunStore
-from mainspring.agent.stores import RunStore
+from mainspring.stores import InProcessRunStore
 from mainspring.testing import call
 from tests.support.apps import application, outcomes, scripted
 

@@ -25,7 +25,7 @@ from mainspring import (
     ToolSucceeded,
     tool,
 )
-from mainspring.agent.state import CallEntry
+from mainspring.stores import CallEntry
 from mainspring.testing import ScriptedModel, call
 from tests.support.apps import Recorder, Spy, application, outcomes, results, scripted
 from tests.support.server import RESET, Call, Events, chunk, wire_call

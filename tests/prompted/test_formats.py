@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mainspring import ModelError, TextDelta, TextReset
-from mainspring.prompted.dialects import CODING
+from mainspring.prompted.dialects.coding import CODING
 from mainspring.prompted.scan import Expectations
 from mainspring.prompted.scanner import Formats, Scanner
 from tests.prompted.cases import (

@@ -4,7 +4,8 @@ import jsonschema_rs
 import pytest
 
 from mainspring import ChatRequest, Message, ToolCall, ToolSpec
-from mainspring.prompted.dialects import REACT_JSON, SMOLLM
+from mainspring.prompted.dialects.react_json import REACT_JSON
+from mainspring.prompted.dialects.smollm import SMOLLM
 
 
 def spec(name, **properties):

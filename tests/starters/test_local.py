@@ -9,16 +9,18 @@ import sys
 import pytest
 from huggingface_hub import snapshot_download
 
-from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.errors import (
+from mainspring import (
+    ChatRequest,
     ConfigurationError,
     ContextOverflowError,
+    Image,
+    Message,
     ModelError,
     ModelUnavailableError,
+    Provider,
+    ToolSpec,
     ToolsUnsupportedError,
 )
-from mainspring.core.messages import Image, Message
-from mainspring.core.provider import Provider
 from mainspring_starters.local.client import LocalChatClient
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -27,9 +29,7 @@ pytestmark = pytest.mark.timeout(900)  # the first run downloads the model
 
 ASK_AND_EXIT = """
 import asyncio, sys
-from mainspring.core.chat import ChatRequest
-from mainspring.core.messages import Message
-from mainspring.core.provider import Provider
+from mainspring import ChatRequest, Message, Provider
 from mainspring_starters.local.client import LocalChatClient
 
 async def main():

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, SecretStr
 
 from mainspring import ChatClient, ChatResponse, Message, ToolCall, ToolContext, bean, tool
-from mainspring.context.config import dotted, leaves
+from mainspring.context.config.tree import dotted, leaves
 from mainspring_starters import AuditStarter, SqlStarter, TemporalStarter
 from mainspring_starters.cli import main
 from tests.support.services import until

@@ -1,18 +1,23 @@
 """Advisors, wrapped around a model turn."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from typing import Protocol
 
-from mainspring.core.chat import (
-    Advisor,
-    CallNext,
-    ChatClient,
-    ChatRequest,
-    ChatResponse,
-    OnDelta,
-)
-from mainspring.core.errors import ConfigurationError
-from mainspring.core.events import TextReset
+from mainspring._internal.hints import matched_by
+from mainspring.messages.errors import ConfigurationError
+from mainspring.messages.events import TextReset
+from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.chat_client import ChatClient, OnDelta
+
+CallNext = Callable[[ChatRequest], Awaitable[ChatResponse]]
+
+
+@matched_by("method names")  # a guard rail must not be skipped over a parameter's name
+class Advisor(Protocol):
+    """Wraps every model turn. An optional `order` attribute places it: lower is outer."""
+
+    async def advise(self, request: ChatRequest, call_next: CallNext) -> ChatResponse: ...
 
 
 class AdvisedChatClient(ChatClient):

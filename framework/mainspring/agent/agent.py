@@ -5,21 +5,21 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
-from mainspring.agent.advisors import AdvisedChatClient
-from mainspring.agent.closing import CANCELLED, close_stored
-from mainspring.agent.idempotency import run_id_for, spent_key
-from mainspring.agent.job import Job, Runtime, Sink
-from mainspring.agent.lifecycle import RESUME_WAIT, hold, perform
+from mainspring.agent.advisors import AdvisedChatClient, Advisor
+from mainspring.agent.run.closing import CANCELLED, close_stored
+from mainspring.agent.run.idempotency import run_id_for, spent_key
+from mainspring.agent.run.job import Job, Runtime, Sink
+from mainspring.agent.run.lifecycle import RESUME_WAIT, hold, perform
+from mainspring.agent.run.streaming import EventStream
 from mainspring.agent.settings import AgentSettings
-from mainspring.agent.state import UNFINISHED, RunState
-from mainspring.agent.stores import no_such_run
-from mainspring.agent.streaming import EventStream
-from mainspring.agent.toolbox import Toolbox
-from mainspring.core.chat import Advisor, ChatClient
-from mainspring.core.errors import InputError, NotFoundError
-from mainspring.core.messages import Image, Message, new_id
-from mainspring.core.runs import Decision, Principal, RunInfo, RunResult
-from mainspring.core.text import well_formed
+from mainspring.messages.errors import InputError, NotFoundError
+from mainspring.messages.message import Image, Message, new_id
+from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult
+from mainspring.models.chat_client import ChatClient
+from mainspring.stores.contracts import no_such_run
+from mainspring.stores.run_state import UNFINISHED, RunState
+from mainspring.support.text import well_formed
+from mainspring.tools.toolbox import Toolbox
 
 T = TypeVar("T")
 

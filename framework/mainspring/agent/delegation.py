@@ -5,16 +5,16 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from mainspring.agent.closing import close_sub_agent, decisions_for
-from mainspring.agent.job import Job
-from mainspring.agent.lifecycle import perform
-from mainspring.agent.run import Run
-from mainspring.agent.state import child_run_id
-from mainspring.core.errors import MainspringError, OutcomeUnknownError, ToolError
-from mainspring.core.messages import Message, ended_calls
-from mainspring.core.runs import RunInfo, RunResult
-from mainspring.core.tasks import uninterrupted
-from mainspring.tools.tool import Paused, ToolContext
+from mainspring.agent.run.closing import close_sub_agent, decisions_for
+from mainspring.agent.run.job import Job
+from mainspring.agent.run.lifecycle import perform
+from mainspring.agent.run.run import Run
+from mainspring.messages.errors import MainspringError, OutcomeUnknownError, ToolError
+from mainspring.messages.message import Message, ended_calls
+from mainspring.messages.runs import RunInfo, RunResult
+from mainspring.stores.run_state import child_run_id
+from mainspring.support.tasks import uninterrupted
+from mainspring.tools.call_context import Paused, ToolContext
 
 if TYPE_CHECKING:
     from mainspring.agent.agent import Agent

@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from mainspring.core.provider import Settings
+from mainspring.context.config.settings import Settings
 
 
 class AgentSettings(Settings):

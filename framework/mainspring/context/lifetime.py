@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
-from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring.support.tasks import cancel_and_wait, uninterrupted
 
 T = TypeVar("T")
 

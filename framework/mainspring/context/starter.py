@@ -10,17 +10,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from mainspring.context.beans import OPTIONS_ATTRIBUTE, BeanOptions, Definition
-from mainspring.context.binding import application_sections
-from mainspring.context.config import Config
-from mainspring.context.container import BeanInfo, Container
-from mainspring.context.graph import Graph
+from mainspring.context.beans.container import BeanInfo, Container
+from mainspring.context.beans.definition import OPTIONS_ATTRIBUTE, BeanOptions, Definition
+from mainspring.context.beans.graph import Graph
+from mainspring.context.beans.injection import Injector
+from mainspring.context.beans.registry import Registry, wrapped
+from mainspring.context.config.binding import application_sections
+from mainspring.context.config.sources import Layer, profile_names
+from mainspring.context.config.tree import Config
 from mainspring.context.lifetime import LoopThread, OwnerTask, run_blocking
-from mainspring.context.registry import Registry, wrapped
-from mainspring.context.sources import Layer, profile_names
-from mainspring.core.errors import ConfigurationError, MainspringError, suggest
-from mainspring.core.injection import Injector
-from mainspring.core.redaction import Redactor
+from mainspring.messages.errors import ConfigurationError, MainspringError, suggest
+from mainspring.support.redaction import Redactor
 
 if TYPE_CHECKING:
     from dependency_injector.containers import DynamicContainer

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from mainspring.core.schema import Schema, alternatives, children, types_of
+from mainspring.messages.turn import Schema
 from mainspring.prompted.loose_json import BadJson, parse_loose
+from mainspring.support.schema import alternatives, children, types_of
 
 _NOTHING = ("", "none", "null", "n/a", "无")
 

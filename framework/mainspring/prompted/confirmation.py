@@ -5,8 +5,8 @@ No wording settles that, so the model is asked.
 
 from dataclasses import replace
 
-from mainspring.core.chat import ChatRequest, ChatResponse
-from mainspring.core.messages import Message
+from mainspring.messages.message import Message
+from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.prompted.scanner import Scanned
 
 QUESTION = (

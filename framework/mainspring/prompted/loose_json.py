@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from mainspring.core.text import MAX_NESTING, exact_float, from_json
 from mainspring.prompted.cursor import Cursor, Pattern, Reading, Sink
+from mainspring.support.text import MAX_NESTING, exact_float, from_json
 
 QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’"}
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 
-from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.messages import Message
-from mainspring.core.provider import Provider
-from mainspring.core.text import defuse, to_json
+from mainspring.messages.message import Message
+from mainspring.messages.turn import ChatRequest, ToolSpec
+from mainspring.models.provider import Provider
 from mainspring.prompted.dialects.dialect import Dialect, Wording
+from mainspring.support.text import defuse, to_json
 
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema
-from mainspring.core.text import MAX_CALLS
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import Schema
 from mainspring.prompted.arguments import as_arguments
 from mainspring.prompted.cursor import Cursor, Pattern
 from mainspring.prompted.visible import Visible
+from mainspring.support.text import MAX_CALLS
 
 LEAD_IN_CHARS = 160
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mainspring.core.errors import ModelError
-from mainspring.core.events import Delta
-from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema
-from mainspring.core.text import MAX_REPLY_CHARS
+from mainspring.messages.errors import ModelError
+from mainspring.messages.events import Delta
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import Schema
 from mainspring.prompted.cursor import Pattern, Reading
 from mainspring.prompted.formats import STANDARD_FORMATS, STANDARD_START
 from mainspring.prompted.formats.think import await_late_end
 from mainspring.prompted.loose_json import BadJson
 from mainspring.prompted.scan import Expectations, Malformed, NotACall, Scan
 from mainspring.prompted.text_format import TextFormat
+from mainspring.support.text import MAX_REPLY_CHARS
 
 
 class Formats:

@@ -5,19 +5,19 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from mainspring.core.chat import ChatClient, ChatRequest, ChatResponse, OnDelta, ToolSpec
-from mainspring.core.errors import ModelError, ToolsUnsupportedError
-from mainspring.core.events import Delta, TextDelta, TextReset
-from mainspring.core.log import Log
-from mainspring.core.messages import Message
-from mainspring.core.provider import Provider
-from mainspring.core.schema import Schema
+from mainspring.messages.errors import ModelError, ToolsUnsupportedError
+from mainspring.messages.events import Delta, TextDelta, TextReset
+from mainspring.messages.message import Message
+from mainspring.messages.turn import ChatRequest, ChatResponse, Schema, ToolSpec
+from mainspring.models.chat_client import ChatClient, OnDelta
+from mainspring.models.provider import Provider
 from mainspring.prompted.confirmation import asking_to_confirm, needs_confirming, settled
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.prompting import Prompter
 from mainspring.prompted.scan import Expectations
 from mainspring.prompted.scanner import Formats, Scanned, Scanner
 from mainspring.prompted.text_format import TextFormat
+from mainspring.support.log import Log
 
 log = Log(__name__)
 

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from mainspring.core.events import Delta, ReasoningDelta, TextDelta, TextReset
+from mainspring.messages.events import Delta, ReasoningDelta, TextDelta, TextReset
 
 
 class Visible:

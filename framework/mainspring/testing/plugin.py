@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from mainspring.context.starter import Starter
-from mainspring.core.chat import ChatClient
+from mainspring.models.chat_client import ChatClient
 from mainspring.testing.scripted import ScriptedModel
 
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from mainspring.core.chat import ChatClient, ChatRequest, ChatResponse, OnDelta
-from mainspring.core.errors import ModelError
-from mainspring.core.events import TextDelta, ToolAnnounced
-from mainspring.core.messages import Message, ToolCall, new_id
+from mainspring.messages.errors import ModelError
+from mainspring.messages.events import TextDelta, ToolAnnounced
+from mainspring.messages.message import Message, ToolCall, new_id
+from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.chat_client import ChatClient, OnDelta
 
 Reply = str | ToolCall | Sequence[ToolCall] | ChatResponse | Exception
 Step = Reply | Callable[[ChatRequest], Reply]

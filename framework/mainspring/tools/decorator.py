@@ -6,9 +6,9 @@ from functools import partial, reduce, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
-from mainspring.core.errors import ConfigurationError
-from mainspring.core.injection import remember_local_types
-from mainspring.tools.tool import ApprovalRule, ToolOptions
+from mainspring._internal.hints import remember_local_types
+from mainspring.messages.errors import ConfigurationError
+from mainspring.tools.options import ApprovalRule, ToolOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

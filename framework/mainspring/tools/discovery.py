@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mainspring.core.errors import ConfigurationError
+from mainspring.messages.errors import ConfigurationError
 from mainspring.tools.decorator import inherited_options, options_of
-from mainspring.tools.managed import FunctionTool, HandMadeTool, ManagedTool
-from mainspring.tools.tool import ToolOptions
+from mainspring.tools.function_tool import FunctionTool
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.options import ToolOptions
+from mainspring.tools.tool import HandMadeTool
 
 NO_OPTIONS = ToolOptions()
 

@@ -13,29 +13,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from mainspring.core.errors import OutcomeUnknownError, ToolError, suggest
-from mainspring.core.events import ToolFailed, ToolStarted, ToolSucceeded
-from mainspring.core.injection import Injector
-from mainspring.core.listeners import RequiredListenerError
-from mainspring.core.log import Log
-from mainspring.core.messages import FailureReason, Outcome, ToolCall
-from mainspring.core.redaction import Redactor, whereabouts
-from mainspring.core.runs import Decision
-from mainspring.core.tasks import cancellations
-from mainspring.core.text import to_json
-from mainspring.tools.arguments import InvalidArguments
+from mainspring.context.beans.injection import Injector
+from mainspring.messages.errors import OutcomeUnknownError, ToolError, suggest
+from mainspring.messages.events import ToolFailed, ToolStarted, ToolSucceeded
+from mainspring.messages.message import FailureReason, Outcome, ToolCall
+from mainspring.messages.runs import Decision
+from mainspring.support.log import Log
+from mainspring.support.redaction import Redactor, whereabouts
+from mainspring.support.tasks import cancellations
+from mainspring.support.text import to_json
+from mainspring.support.validation import InvalidArguments
+from mainspring.tools.approval import ApprovalRequest, Approver
+from mainspring.tools.call_context import Paused, RequiredListenerError, ToolContext, ToolResult
 from mainspring.tools.invoker import BeanNotOpened, Invoker
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask
 from mainspring.tools.results import encode_result, for_model
-from mainspring.tools.tool import (
-    ApprovalRequest,
-    Approver,
-    Clearance,
-    Paused,
-    ToolContext,
-    ToolResult,
-)
+from mainspring.tools.values import Clearance
 
 log = Log(__name__)
 

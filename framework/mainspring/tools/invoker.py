@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary
 
 import tenacity
 
-from mainspring.core.errors import ConfigurationError, ToolError
-from mainspring.core.injection import CallScope, Injector
+from mainspring.context.beans.injection import CallScope, Injector
+from mainspring.messages.errors import ConfigurationError, ToolError
+from mainspring.tools.call_context import Paused, ToolContext
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.threads import ThreadPool
-from mainspring.tools.tool import Paused, ToolContext
 
 MAX_WAITING_APPROVERS = 256
 

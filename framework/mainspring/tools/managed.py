@@ -5,27 +5,21 @@ import copy
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
-
-from mainspring.core.chat import ToolSpec
-from mainspring.core.errors import ConfigurationError
-from mainspring.core.log import Log
-from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import Redactor, whereabouts
-from mainspring.core.runs import Principal
-from mainspring.core.schema import Schema, with_defaults
-from mainspring.core.secret_fields import has_secret_fields, secrets_in
-from mainspring.core.text import to_json
-from mainspring.tools.arguments import InvalidArguments, SchemaCheck, explain
-from mainspring.tools.signature import Signature
-from mainspring.tools.tool import Clearance, Tool, ToolContext, ToolOptions
-from mainspring.tools.values import Validated
+from mainspring.messages.errors import ConfigurationError
+from mainspring.messages.message import ToolCall
+from mainspring.messages.runs import Principal
+from mainspring.messages.turn import Schema, ToolSpec
+from mainspring.support.log import Log
+from mainspring.support.redaction import Redactor, whereabouts
+from mainspring.support.secret_fields import has_secret_fields, secrets_in
+from mainspring.support.validation import SchemaCheck
+from mainspring.tools.options import ToolOptions
+from mainspring.tools.values import Clearance, Validated
 
 log = Log(__name__)
 
@@ -106,8 +100,8 @@ class ManagedTool(ABC):
         return base.including(secrets_in(call.arguments, self.spec.parameters))
 
     @abstractmethod
-    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
-        """Call the tool. If it is async, the result is still to be awaited."""
+    def invoke(self, values: dict[str, Any], context: Any, beans: dict[str, Any]) -> Any:
+        """Call the tool with a `ToolContext`. If it is async, the result is still to be awaited."""
 
     @cached_property
     def _check(self) -> SchemaCheck:
@@ -116,62 +110,3 @@ class ManagedTool(ABC):
     @cached_property
     def has_secrets(self) -> bool:
         return has_secret_fields(self.spec.parameters)
-
-
-class FunctionTool(ManagedTool):
-    def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
-        named = getattr(function, "func", function)
-        name = options.name or getattr(named, "__name__", type(named).__name__)
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise ConfigurationError(f"The tool {name} yields. Return its whole result.")
-        self._signature = signature = Signature(function, name)
-        described = ToolOptions(name, signature.description).overridden_by(options)
-        super().__init__(function, described, signature.schema, function)
-        self.injected, self.asked = signature.injected, signature.asked
-
-    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
-        keywords = {**values, **beans, **dict.fromkeys(self._signature.contexts, context)}
-        positional = [keywords.pop(name) for name in self._signature.positional]
-        return self.source(*positional, **keywords)
-
-    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        with suppress(ValidationError):
-            return self._signature.convert(arguments, exact=True)
-        # pydantic's lax mode alone would guess too much, such as 1 for `true`.
-        try:
-            return self._signature.convert(self._check.checked(arguments))
-        except ValidationError as invalid:
-            raise InvalidArguments(explain(invalid)) from None
-
-
-class HandMadeTool(ManagedTool):
-    def __init__(self, tool: Tool, options: ToolOptions) -> None:
-        parameters = {"type": "object", "properties": {}, **tool.parameters}
-        super().__init__(
-            tool, ToolOptions.of(tool).overridden_by(options), parameters, tool.execute
-        )
-        try:
-            self._check = SchemaCheck(parameters)
-            self._has_defaults = '"default":' in to_json(parameters)
-        except ValueError as error:
-            problem = str(error).partition("\n")[0]
-            raise ConfigurationError(
-                f"The tool {self.name}: `parameters` is not a usable JSON Schema: {problem}"
-            ) from None
-
-    def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
-        return self.source.execute(values, context)
-
-    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return copy.deepcopy(self._check.checked(arguments))
-
-    def check(self, arguments: dict[str, Any]) -> Validated:
-        """It applies its schema's defaults itself, unless an approval has to bind it to them."""
-        given = complete = self.validate(arguments)
-        if self._has_defaults:
-            with suppress(InvalidArguments):  # nothing obliges a default to fit its own schema
-                complete = self.validate(with_defaults(given, self.spec.parameters))
-        validated = Validated(complete, arguments)
-        if not self.options.approval:
-            validated.values = given
-        return validated

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from mainspring.core.messages import ToolCall
-from mainspring.core.redaction import MASK, Redactor
-from mainspring.core.secret_fields import secrets_in
+from mainspring.messages.message import ToolCall
+from mainspring.support.redaction import MASK, Redactor
+from mainspring.support.secret_fields import secrets_in
 from mainspring.tools.managed import ManagedTool
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from mainspring.core.log import Log
-from mainspring.core.messages import Image, Outcome
-from mainspring.core.redaction import MASK, Redactor, whereabouts
-from mainspring.core.text import ESCAPES, defuse, to_json, well_formed
-from mainspring.tools.tool import ToolResult
+from mainspring.messages.message import Image, Outcome
+from mainspring.support.log import Log
+from mainspring.support.redaction import MASK, Redactor, whereabouts
+from mainspring.support.text import ESCAPES, defuse, to_json, well_formed
+from mainspring.tools.call_context import ToolResult
 
 log = Log(__name__)
 

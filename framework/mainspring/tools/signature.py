@@ -9,13 +9,14 @@ import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
 from pydantic.fields import FieldInfo
 
-from mainspring.core.errors import ConfigurationError
-from mainspring.core.injection import INJECTED, typed_parameters, without_none
-from mainspring.core.runs import Principal
-from mainspring.core.schema import Schema
-from mainspring.core.text import to_json
-from mainspring.tools.schemas import CompactSchema, with_any_typed_dict
-from mainspring.tools.tool import ToolContext
+from mainspring._internal.hints import typed_parameters, without_none
+from mainspring._internal.type_schemas import CompactSchema, with_any_typed_dict
+from mainspring.context.beans.injection import INJECTED
+from mainspring.messages.errors import ConfigurationError
+from mainspring.messages.runs import Principal
+from mainspring.messages.turn import Schema
+from mainspring.support.text import to_json
+from mainspring.tools.call_context import ToolContext
 
 
 class Signature:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping, Set
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from mainspring.core.redaction import MASK
+from mainspring.messages.runs import Decision
+from mainspring.support.redaction import MASK
 
 _MAX_INTEGER_DIGITS = 100
 _canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
@@ -111,3 +113,14 @@ def _number(number: Decimal) -> int | float | str:
     if number == number.to_integral_value():
         return int(number)
     return float(number) if Decimal(str(float(number))) == number else str(number)
+
+
+@dataclass(frozen=True, slots=True)
+class Clearance:
+    """A valid call's values, and the terms on which it may run."""
+
+    validated: Validated
+    decision: Decision | None = None  # given while the run was paused
+    preview: str | None = None  # taken when approval was first asked for
+    warning: str | None = None  # why a person must approve it
+    refusal: str | None = None  # why it must not run, as the model is told

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from mainspring import Advisor, Agent, AgentSettings, Config, ConfigurationError, NotFoundError
-from mainspring.agent.catalog import ToolCatalog
-from mainspring.agent.delegation import AgentTool
-from mainspring.agent.job import Runtime
-from mainspring.context.binding import bind, mapping_at
-from mainspring.core.errors import suggest
-from mainspring.tools.discovery import tools_in
+from mainspring.agent import AgentTool, Runtime
+from mainspring.context import bind, mapping_at
+from mainspring.messages import suggest
+from mainspring.tools import ToolCatalog, tools_in
 from mainspring_starters.agent.clients import ChatClients
 
 

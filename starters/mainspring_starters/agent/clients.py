@@ -4,13 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Self
 
-from mainspring.chat.fallback import FallbackChatClient, Route
-from mainspring.chat.retry import RetryingChatClient, RetrySettings
-from mainspring.chat.throttle import ThrottledChatClient
-from mainspring.chat.trimming import TrimmingChatClient
-from mainspring.core.chat import ChatClient
-from mainspring.core.imports import import_object
-from mainspring.core.provider import Provider
+from mainspring import ChatClient, Provider
+from mainspring.models import (
+    FallbackChatClient,
+    RetryingChatClient,
+    RetrySettings,
+    Route,
+    ThrottledChatClient,
+    TrimmingChatClient,
+)
+from mainspring.support import import_object
 from mainspring_starters.agent.providers import Providers
 
 

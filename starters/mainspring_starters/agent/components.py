@@ -11,16 +11,10 @@ from typing import Any
 
 from pydantic import NonNegativeInt, PositiveFloat
 
-from mainspring import Starter
-from mainspring.context.beans import Definition, Dependency
-from mainspring.context.binding import bind
-from mainspring.context.config import Config
-from mainspring.core.errors import ConfigurationError
-from mainspring.core.imports import import_object
-from mainspring.core.provider import Settings
-from mainspring.tools.discovery import tools_in
-from mainspring.tools.managed import ManagedTool
-from mainspring.tools.tool import ToolOptions
+from mainspring import Config, ConfigurationError, Starter
+from mainspring.context import Definition, Dependency, Settings, bind
+from mainspring.support import import_object
+from mainspring.tools import ManagedTool, ToolOptions, tools_in
 
 KINDS = ("tools", "listeners", "advisors")
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from mainspring import ChatClient, Config, Provider, settings
-from mainspring.core.errors import suggest
-from mainspring.core.provider import Settings
-from mainspring.prompted import Dialect, TextFormat
-from mainspring.prompted.dialects import STANDARD_DIALECTS
-from mainspring.prompted.simulator import ToolCallSimulator
+from mainspring.context import Settings
+from mainspring.messages import suggest
+from mainspring.prompted import STANDARD_DIALECTS, Dialect, TextFormat, ToolCallSimulator
 
 
 @settings("prompting")

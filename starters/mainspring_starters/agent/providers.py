@@ -5,12 +5,10 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from mainspring.chat.presets import PRESETS
-from mainspring.context.binding import bind, mapping_at
-from mainspring.context.config import Config
-from mainspring.context.placeholders import without_unresolved
-from mainspring.core.errors import suggest
-from mainspring.core.provider import Provider
+from mainspring import Config, Provider
+from mainspring.context import bind, mapping_at, without_unresolved
+from mainspring.messages import suggest
+from mainspring.models import PRESETS
 
 LOCAL_PRESET = {
     "client": "mainspring_starters.local.client:LocalChatClient",

@@ -26,19 +26,11 @@ from mainspring import (
     bean,
     settings,
 )
-from mainspring.agent.agent import RunOptions
-from mainspring.agent.catalog import ToolCatalog
-from mainspring.agent.in_process import InProcessMemory, InProcessRunStore
-from mainspring.agent.job import Dispatcher, Runtime
-from mainspring.chat.retry import RetrySettings
-from mainspring.context.beans import Definition
-from mainspring.context.binding import bind
-from mainspring.core.injection import Injector
-from mainspring.core.listeners import Listeners
-from mainspring.core.provider import Settings
-from mainspring.tools.discovery import has_tool_methods
-from mainspring.tools.executor import GuardedExecutor
-from mainspring.tools.invoker import current_call
+from mainspring.agent import Dispatcher, Listeners, RunOptions, Runtime
+from mainspring.context import Definition, Injector, Settings, bind
+from mainspring.models import RetrySettings
+from mainspring.stores import InProcessMemory, InProcessRunStore
+from mainspring.tools import GuardedExecutor, ToolCatalog, current_call, has_tool_methods
 from mainspring_starters.agent.agents import Agents, build_agents
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.components import (

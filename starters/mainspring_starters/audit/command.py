@@ -10,7 +10,7 @@ from typing import Any, get_args
 import click
 
 from mainspring import ConfigurationError
-from mainspring.core.messages import FailureReason
+from mainspring.messages import FailureReason
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.following import follow
 from mainspring_starters.audit.formats import FORMATS, Format

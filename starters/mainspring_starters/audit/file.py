@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mainspring import StoreError
-from mainspring.core.log import Log
+from mainspring.support import Log
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime
 
-from mainspring.core.text import to_json
+from mainspring.support import to_json
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.cli.terminal import printable, spelled_out
 

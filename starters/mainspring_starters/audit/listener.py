@@ -15,8 +15,7 @@ from mainspring import (
     ToolStarted,
     ToolSucceeded,
 )
-from mainspring.core.redaction import MASK
-from mainspring.core.text import to_json, well_formed
+from mainspring.support import MASK, to_json, well_formed
 from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from mainspring import StoreError
-from mainspring.core.messages import FailureReason, Outcome
-from mainspring.core.text import to_json
+from mainspring.messages import FailureReason, Outcome
+from mainspring.support import to_json
 
 VERSION = 1
 

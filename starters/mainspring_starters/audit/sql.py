@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 
 from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 
-from mainspring.core.tasks import uninterrupted
+from mainspring.support import uninterrupted
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.sql.database import Database

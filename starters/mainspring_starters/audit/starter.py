@@ -5,9 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mainspring import settings
-from mainspring.context.beans import Definition
-from mainspring.context.binding import bind
-from mainspring.core.provider import Settings
+from mainspring.context import Definition, Settings, bind
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.file import FileAuditLog
 from mainspring_starters.audit.listener import AuditListener

@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from mainspring import Config, ConfigurationError
-from mainspring.core.imports import import_object
-from mainspring.core.untyped import from_variable
+from mainspring.context import from_variable
+from mainspring.support import import_object
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.failures import readable_failures
 from mainspring_starters.sql import has_database

@@ -6,7 +6,7 @@ import sys
 import click
 
 from mainspring import ApprovalRequest, Decision, Principal
-from mainspring.core.text import to_json
+from mainspring.support import to_json
 from mainspring_starters.cli.terminal import spelled_out
 from mainspring_starters.cli.transcript import describe
 

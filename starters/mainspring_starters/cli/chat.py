@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from mainspring import MainspringError
-from mainspring.core.messages import new_id
+from mainspring.messages import new_id
 from mainspring_starters.cli.application import Launcher, application_options
 from mainspring_starters.cli.dialogue import Dialogue, Parties, open_dialogue, party_options
 from mainspring_starters.cli.terminal import printable

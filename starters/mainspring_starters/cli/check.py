@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import click
 
 from mainspring import Advisor, Redactor
-from mainspring.core.listeners import Listeners
-from mainspring.tools.managed import ManagedTool
+from mainspring.agent import Listeners
+from mainspring.tools import ManagedTool
 from mainspring_starters.agent.components import Component, members
 from mainspring_starters.agent.providers import Providers
 from mainspring_starters.agent.starter import AgentStarter

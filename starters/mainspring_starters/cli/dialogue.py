@@ -26,8 +26,8 @@ from mainspring import (
     RunStore,
     bean,
 )
-from mainspring.agent.in_process import InProcessRunStore
-from mainspring.core.tasks import cancel_and_wait
+from mainspring.stores import InProcessRunStore
+from mainspring.support import cancel_and_wait
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher
 from mainspring_starters.cli.approval import ask_person

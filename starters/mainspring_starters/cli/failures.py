@@ -7,7 +7,7 @@ from traceback import extract_tb, format_exception_only
 import click
 
 from mainspring import Config, MainspringError, Redactor
-from mainspring.core.log import Log
+from mainspring.support import Log
 from mainspring_starters.agent.providers import Providers
 from mainspring_starters.cli.terminal import printable
 

@@ -5,9 +5,8 @@ from datetime import datetime
 from typing import Self
 
 from mainspring import RunConflictError, RunState, ToolCall
-from mainspring.agent.job import Runtime
-from mainspring.agent.lifecycle import hold
-from mainspring.core.text import to_json
+from mainspring.agent import Runtime, hold
+from mainspring.support import to_json
 from mainspring_starters.cli.terminal import spelled_out
 from mainspring_starters.masking import Masker
 

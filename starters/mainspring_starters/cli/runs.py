@@ -16,10 +16,9 @@ from mainspring import (
     RunState,
     RunStore,
 )
-from mainspring.agent.in_process import InProcessRunStore
-from mainspring.agent.job import Runtime
-from mainspring.agent.stores import no_such_run
-from mainspring.core.runs import RunStatus
+from mainspring.agent import Runtime
+from mainspring.messages import RunStatus
+from mainspring.stores import InProcessRunStore, no_such_run
 from mainspring.testing import ScriptedModel
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options

@@ -20,8 +20,7 @@ from mainspring import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.core.redaction import MASK
-from mainspring.core.text import to_json
+from mainspring.support import MASK, to_json
 from mainspring_starters.cli.terminal import one_line, printable
 
 

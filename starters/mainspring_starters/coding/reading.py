@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mainspring import Redactor, ToolError, tool
-from mainspring.tools.results import MaskedText
+from mainspring.tools import MaskedText
 from mainspring_starters.coding.files import TextFile, lines_of
 from mainspring_starters.coding.workspace import Workspace, explained
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from mainspring import settings
-from mainspring.core.provider import Settings
+from mainspring.context import Settings
 
 CREDENTIALS = [
     # SSH, GPG and other keys

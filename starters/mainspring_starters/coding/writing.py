@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mainspring import Config, Redactor, ToolContext, ToolError
-from mainspring.core.redaction import MASK
-from mainspring.core.text import defuse
+from mainspring.support import MASK, defuse
 from mainspring_starters.coding import files
 from mainspring_starters.coding.changes import Change
 from mainspring_starters.coding.files import TextFile, changed_meanwhile, plain

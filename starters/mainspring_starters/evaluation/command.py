@@ -8,9 +8,9 @@ from statistics import fmean
 import click
 
 from mainspring import ConfigurationError, RunStore
-from mainspring.agent.in_process import InProcessRunStore
-from mainspring.context.binding import mapping_at
-from mainspring.core.errors import suggest
+from mainspring.context import mapping_at
+from mainspring.messages import suggest
+from mainspring.stores import InProcessRunStore
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.providers import Providers
 from mainspring_starters.agent.starter import AgentStarter

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from mainspring import RunResult, ToolCall
-from mainspring.tools.managed import ManagedTool
+from mainspring.tools import ManagedTool
 from mainspring_starters.evaluation.suite import Case, ExpectedCall
 
 Tools = Mapping[str, ManagedTool]

@@ -5,10 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from mainspring import Agent, ToolCall, ToolContext, ToolExecutor, ToolResult
-from mainspring.agent.job import Runtime
-from mainspring.tools.executor import GuardedExecutor
-from mainspring.tools.managed import ManagedTool
-from mainspring.tools.tool import CallHost, ToolOptions
+from mainspring.agent import Runtime
+from mainspring.tools import CallHost, GuardedExecutor, ManagedTool, ToolOptions
 from mainspring_starters.evaluation.judging import fits
 from mainspring_starters.evaluation.suite import Case, ExpectedCall
 

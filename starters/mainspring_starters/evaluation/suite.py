@@ -7,13 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from mainspring import Config, ConfigurationError
-from mainspring.context.binding import bind
-from mainspring.context.sources import Layer
-from mainspring.context.yaml_files import read_yaml
-from mainspring.core.errors import suggest
-from mainspring.core.provider import Settings
-from mainspring.tools.arguments import InvalidArguments, SchemaCheck
-from mainspring.tools.managed import ManagedTool
+from mainspring.context import Layer, Settings, bind, read_yaml
+from mainspring.messages import suggest
+from mainspring.support import InvalidArguments, SchemaCheck
+from mainspring.tools import ManagedTool
 
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

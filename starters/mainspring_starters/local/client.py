@@ -6,17 +6,21 @@ from contextlib import aclosing, suppress
 from importlib.util import find_spec
 from typing import Any, Self
 
-from mainspring.core.chat import ChatRequest, ChatResponse, OnDelta
-from mainspring.core.errors import (
+from mainspring import (
+    ChatRequest,
+    ChatResponse,
     ConfigurationError,
+    Message,
     ModelError,
     ModelUnavailableError,
+    OnDelta,
+    Provider,
+    ReasoningDelta,
+    TextDelta,
     ToolsUnsupportedError,
+    Usage,
 )
-from mainspring.core.events import ReasoningDelta, TextDelta
-from mainspring.core.messages import Message, Usage
-from mainspring.core.provider import Provider
-from mainspring.core.text import well_formed
+from mainspring.support import well_formed
 from mainspring_starters.local.engine import Engine, Job
 from mainspring_starters.local.grammar import as_lark
 from mainspring_starters.local.settings import Options, Sampling, checked

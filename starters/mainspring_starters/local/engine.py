@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mainspring.core.errors import ContextOverflowError, ModelError
+from mainspring import ContextOverflowError, ModelError
 from mainspring_starters.local.settings import Options
 from mainspring_starters.local.weights import kept_at, source_of
 

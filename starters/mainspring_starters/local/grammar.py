@@ -1,7 +1,7 @@
 """A request's JSON Schema, as a grammar for the engine."""
 
-from mainspring.core.schema import TAGGED_CALLS, Schema
-from mainspring.core.text import to_json
+from mainspring.messages import Schema
+from mainspring.support import TAGGED_CALLS, to_json
 
 # JSON on one line, spaced as models have mostly read it. Free whitespace costs tokens, and a small
 # model can loop in it. `lenient` skips keywords that the grammar cannot enforce.

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, PositiveInt, ValidationError
 
-from mainspring.core.errors import ConfigurationError, suggest
-from mainspring.core.provider import Settings
+from mainspring import ConfigurationError
+from mainspring.context import Settings
+from mainspring.messages import suggest
 
 Section = TypeVar("Section", bound=Settings)
 

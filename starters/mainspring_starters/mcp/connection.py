@@ -19,8 +19,7 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from mainspring import Redactor
-from mainspring.core.log import Log
-from mainspring.core.tasks import uninterrupted
+from mainspring.support import Log, uninterrupted
 from mainspring_starters.mcp.settings import ServerSettings
 from mainspring_starters.mcp.transports import open_transport
 

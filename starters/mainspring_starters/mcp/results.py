@@ -5,7 +5,7 @@ from typing import Any
 from mcp import types
 
 from mainspring import Image, ToolError
-from mainspring.core.text import from_json, to_json
+from mainspring.support import from_json, to_json
 
 MAX_IMAGES = 20
 MAX_IMAGE_CHARS = 20_000_000

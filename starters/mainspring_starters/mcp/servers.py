@@ -8,10 +8,9 @@ from typing import Self
 from mcp import types
 
 from mainspring import Config, ConfigurationError, Redactor, ToolSource
-from mainspring.core.errors import suggest
-from mainspring.core.log import Log
-from mainspring.tools.discovery import tools_in
-from mainspring.tools.managed import ManagedTool
+from mainspring.messages import suggest
+from mainspring.support import Log
+from mainspring.tools import ManagedTool, tools_in
 from mainspring_starters.mcp.connection import Connection, Unavailable
 from mainspring_starters.mcp.settings import McpSettings, ServerSettings
 from mainspring_starters.mcp.tool import McpTool, distinct_name

@@ -24,14 +24,10 @@ from mainspring import (
     ToolFailed,
     ToolResult,
 )
-from mainspring.agent.catalog import ToolCatalog
-from mainspring.core.listeners import Listeners
-from mainspring.core.messages import new_id
-from mainspring.core.tasks import cancel_and_wait
-from mainspring.core.text import from_json, to_json
-from mainspring.tools.executor import NOT_RUN
-from mainspring.tools.managed import ManagedTool
-from mainspring.tools.tool import CallHost, Clearance
+from mainspring.agent import Listeners
+from mainspring.messages import new_id
+from mainspring.support import cancel_and_wait, from_json, to_json
+from mainspring.tools import NOT_RUN, CallHost, Clearance, ManagedTool, ToolCatalog
 from mainspring_starters.agent.starter import AgentStarter
 
 AGENT = "mcp"  # in events and audit records

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, HttpUrl, PositiveFloat, model_validator
 
 from mainspring import settings
-from mainspring.core.provider import Settings
+from mainspring.context import Settings
 
 
 class Policy(Settings):

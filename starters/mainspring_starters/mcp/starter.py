@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from mainspring import ToolSource
-from mainspring.context.beans import Definition, Dependency
-from mainspring.context.binding import mapping_at
+from mainspring.context import Definition, Dependency, mapping_at
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.mcp.servers import McpServers
 

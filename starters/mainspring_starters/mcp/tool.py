@@ -9,9 +9,8 @@ from mcp import MCPError, types
 from mcp.shared.exceptions import SessionNotFoundError
 
 from mainspring import OutcomeUnknownError, ToolContext, ToolError
-from mainspring.core.log import Log
-from mainspring.core.text import defuse
-from mainspring.tools.executor import NOT_RUN
+from mainspring.support import Log, defuse
+from mainspring.tools import NOT_RUN
 from mainspring_starters.mcp.connection import Connection, Unavailable
 from mainspring_starters.mcp.results import value_of
 from mainspring_starters.mcp.settings import Policy, ServerSettings, ToolSettings

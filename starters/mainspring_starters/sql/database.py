@@ -18,9 +18,8 @@ from sqlalchemy import URL, Connection, Insert, Table, make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from mainspring import ConfigurationError, Redactor, StoreError
-from mainspring.agent.in_process import InProcessRunStore
-from mainspring.agent.stores import busy
-from mainspring.core.tasks import uninterrupted
+from mainspring.stores import InProcessRunStore, busy
+from mainspring.support import uninterrupted
 from mainspring_starters.contracts import FileKeeper
 from mainspring_starters.sql.backend import Backend, lock_number
 from mainspring_starters.sql.schema import migrate

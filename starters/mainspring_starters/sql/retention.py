@@ -13,9 +13,8 @@ from functools import partial
 from sqlalchemy import Connection, Select, exists, select
 
 from mainspring import RunConflictError, StoreError
-from mainspring.agent.state import UNFINISHED
-from mainspring.core.log import Log
-from mainspring.core.tasks import cancel_and_wait
+from mainspring.stores import UNFINISHED
+from mainspring.support import Log, cancel_and_wait
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import delete_messages
 from mainspring_starters.sql.run_store import delete_runs

@@ -8,9 +8,9 @@ from dataclasses import replace
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from mainspring import Principal, RunState, RunStore, StoreError
-from mainspring.agent.stores import superseded
-from mainspring.core.log import Log
-from mainspring.core.runs import RunStatus
+from mainspring.messages import RunStatus
+from mainspring.stores import superseded
+from mainspring.support import Log
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import MESSAGE, has_conversation, message_rows

@@ -3,7 +3,7 @@
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mainspring import settings
-from mainspring.core.provider import Settings
+from mainspring.context import Settings
 
 
 @settings("sql")

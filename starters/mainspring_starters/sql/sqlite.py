@@ -10,7 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from mainspring import ConfigurationError
-from mainspring.core.log import Log
+from mainspring.support import Log
 from mainspring_starters.sql.backend import Backend
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings

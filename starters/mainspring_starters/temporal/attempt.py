@@ -25,10 +25,8 @@ from mainspring import (
     ToolStarted,
     TurnStarted,
 )
-from mainspring.agent.closing import CANCELLED, close_stored
-from mainspring.agent.job import Job, Runtime
-from mainspring.agent.lifecycle import hold, perform
-from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring.agent import CANCELLED, Job, Runtime, close_stored, hold, perform
+from mainspring.support import cancel_and_wait, uninterrupted
 from mainspring_starters.temporal.board import Assignment, JobBoard
 from mainspring_starters.temporal.wire import Outcome, encode_event
 

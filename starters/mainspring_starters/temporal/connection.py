@@ -4,7 +4,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from temporalio.client import Client
 
 from mainspring import MainspringError, settings
-from mainspring.core.provider import Settings
+from mainspring.context import Settings
 
 
 class FleetError(MainspringError):

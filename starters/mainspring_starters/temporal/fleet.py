@@ -22,12 +22,11 @@ from mainspring import (
     RunStore,
     StoreError,
 )
-from mainspring.agent.job import Dispatcher, Job, Sink
-from mainspring.agent.output import OutputType, output_type
-from mainspring.agent.stores import no_such_run
-from mainspring.agent.streaming import EventStream
-from mainspring.core.messages import new_id
-from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring.agent import Dispatcher, EventStream, Job, Sink
+from mainspring.messages import new_id
+from mainspring.models import OutputType, output_type
+from mainspring.stores import no_such_run
+from mainspring.support import cancel_and_wait, uninterrupted
 from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import GATHERING, PULSE, close_cancelled
 from mainspring_starters.temporal.board import JobBoard, Progress

@@ -9,9 +9,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from mainspring import InputError
-from mainspring.core.imports import import_object
-from mainspring.tools.discovery import tools_in
-from mainspring.tools.managed import ManagedTool
+from mainspring.support import import_object
+from mainspring.tools import ManagedTool, tools_in
 
 _NAMELESS = {"None": NoneType, "...": ...}
 

@@ -1,7 +1,7 @@
 """Runs on a fleet of workers."""
 
 from mainspring import RunStore, bean
-from mainspring.agent.job import Runtime
+from mainspring.agent import Runtime
 from mainspring_starters.contracts import Propagator
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.starter import SqlStores

@@ -7,10 +7,10 @@ from typing import Any, Self, cast, get_type_hints
 
 from typing_extensions import TypedDict
 
+import mainspring
 from mainspring import (
     Agent,
     ChatRequest,
-    ChatResponse,
     Decision,
     Event,
     InputError,
@@ -23,8 +23,7 @@ from mainspring import (
     RunState,
     TurnStarted,
 )
-from mainspring.agent.job import Job
-from mainspring.core import errors, events
+from mainspring.agent import Job
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.temporal.references import guards, refer_to, resolve
 
@@ -80,7 +79,7 @@ class Outcome:
 
     @classmethod
     def of_error(cls, error: MainspringError) -> Self:
-        kind = next(base for base in type(error).__mro__ if base.__module__ == errors.__name__)
+        kind = next(base for base in type(error).__mro__ if base.__name__ in mainspring.__all__)
         names = ("retryable", "status", "retry_after")
         details = {name: getattr(error, name) for name in names if hasattr(error, name)}
         return cls(error.result, kind.__name__, str(error), details)
@@ -101,7 +100,7 @@ class Outcome:
     def error(self) -> MainspringError | None:
         if self.error_type is None:
             return None
-        error: MainspringError = getattr(errors, self.error_type, MainspringError)(self.message)
+        error: MainspringError = getattr(mainspring, self.error_type, MainspringError)(self.message)
         vars(error).update(self.details, result=self.result)
         return error
 
@@ -122,12 +121,11 @@ def decode_events(lines: str) -> Iterator[Event]:
         values = _fields(name)[1].decode(text)
         if name == TurnStarted.__name__:
             values["request"] = ChatRequest([], run=values["run"])
-        yield getattr(events, name)(**values)
+        yield getattr(mainspring, name)(**values)
 
 
 @cache
 def _fields(name: str) -> tuple[list[str], Codec[dict[str, Any]]]:
-    known = {"ChatRequest": ChatRequest, "ChatResponse": ChatResponse}
-    hints = get_type_hints(getattr(events, name), vars(events) | known)
+    hints = get_type_hints(getattr(mainspring, name))
     carried = {key: hint for key, hint in hints.items() if key not in ("request", "error")}
     return list(carried), Codec(cast(Any, TypedDict)(name, carried))

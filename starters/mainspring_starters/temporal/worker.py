@@ -14,10 +14,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
 from mainspring import MainspringError, NotFoundError, StoreError
-from mainspring.agent.job import Runtime
-from mainspring.core.log import Log
-from mainspring.core.redaction import whereabouts
-from mainspring.core.tasks import cancel_and_wait, uninterrupted
+from mainspring.agent import Runtime
+from mainspring.support import Log, cancel_and_wait, uninterrupted, whereabouts
 from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import Attempt
 from mainspring_starters.temporal.board import JobBoard

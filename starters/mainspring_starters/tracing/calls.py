@@ -1,8 +1,8 @@
 """Spans for tool calls, refused ones included."""
 
 from mainspring import Redactor, ToolCall, ToolContext, ToolExecutor, ToolResult
-from mainspring.core.text import to_json
-from mainspring.tools.masking import mask
+from mainspring.support import to_json
+from mainspring.tools import mask
 from mainspring_starters.tracing.content import shortened
 from mainspring_starters.tracing.runs import run_details, trace_of
 from mainspring_starters.tracing.telemetry import Operation, Telemetry

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mainspring import ChatRequest, ChatResponse, Message, Redactor
-from mainspring.core.messages import calls_in
-from mainspring.core.redaction import MASK
-from mainspring.core.secret_fields import has_secret_fields, secrets_in
-from mainspring.core.text import to_json, well_formed
+from mainspring.messages import calls_in
+from mainspring.support import MASK, has_secret_fields, secrets_in, to_json, well_formed
 
 MAX_MESSAGES = 50
 MAX_TEXT_CHARS = 10_000

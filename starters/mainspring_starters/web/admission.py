@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
-from mainspring.core.tasks import cancel_and_wait
+from mainspring.support import cancel_and_wait
 
 T = TypeVar("T")
 

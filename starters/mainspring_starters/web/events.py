@@ -19,8 +19,8 @@ from mainspring import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.agent.streaming import EventStream
-from mainspring.core.redaction import CONTEXT_CHARS
+from mainspring.agent import EventStream
+from mainspring.support import CONTEXT_CHARS
 from mainspring_starters.web.service import Service
 from mainspring_starters.web.views import CallView, run_view
 from mainspring_starters.web.working import EventWriter

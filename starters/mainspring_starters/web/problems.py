@@ -11,10 +11,23 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from mainspring.core import errors
-from mainspring.core.log import Log
-from mainspring.core.redaction import Redactor, whereabouts
-from mainspring.core.text import to_json, well_formed
+from mainspring import (
+    AccessDeniedError,
+    ConfigurationError,
+    ContentFilterError,
+    ContextOverflowError,
+    InputError,
+    LimitError,
+    MainspringError,
+    ModelError,
+    NotFoundError,
+    OutputError,
+    Redactor,
+    RunConflictError,
+    RunTimeoutError,
+    StoreError,
+)
+from mainspring.support import Log, to_json, well_formed, whereabouts
 
 log = Log(__name__)
 
@@ -23,18 +36,18 @@ MAX_DETAIL_CHARS = 2000
 
 # A run's model faults are never 429 or 503, which invite a proxy to repeat its tools.
 _STATUSES: dict[type, int] = {
-    errors.AccessDeniedError: 403,
-    errors.NotFoundError: 404,
-    errors.RunConflictError: 409,
-    errors.InputError: 422,
-    errors.LimitError: 422,
-    errors.ContentFilterError: 422,
-    errors.ContextOverflowError: 422,
-    errors.ModelError: 502,
-    errors.OutputError: 502,
-    errors.ConfigurationError: 503,
-    errors.StoreError: 503,
-    errors.RunTimeoutError: 504,
+    AccessDeniedError: 403,
+    NotFoundError: 404,
+    RunConflictError: 409,
+    InputError: 422,
+    LimitError: 422,
+    ContentFilterError: 422,
+    ContextOverflowError: 422,
+    ModelError: 502,
+    OutputError: 502,
+    ConfigurationError: 503,
+    StoreError: 503,
+    RunTimeoutError: 504,
 }
 
 
@@ -69,17 +82,17 @@ def failure_of(error: Exception, redactor: Redactor) -> Failure:
         retryable=status in (408, 429, 503),
     )
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    if isinstance(error, errors.MainspringError):
+    if isinstance(error, MainspringError):
         problem.code, problem.retryable = type(error).__name__, error.retryable
         problem.run_id = error.result.run_id if error.result else None
-    if isinstance(error, errors.ModelError) and error.retry_after and not _must_not_repeat(error):
+    if isinstance(error, ModelError) and error.retry_after and not _must_not_repeat(error):
         headers["Retry-After"] = str(math.ceil(error.retry_after))
     return Failure(problem.model_dump(exclude_none=True), headers)
 
 
 def _must_not_repeat(error: Exception) -> bool:
     """Proxies and clients repeat a request after a 503 or a `Retry-After`, without reading on."""
-    if not isinstance(error, errors.MainspringError):
+    if not isinstance(error, MainspringError):
         return False
     return bool(error.result and error.result.wrote and not error.retryable)
 

@@ -15,8 +15,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mainspring import Redactor
-from mainspring.core.errors import suggest
-from mainspring.core.text import from_json
+from mainspring.messages import suggest
+from mainspring.support import from_json
 from mainspring_starters.web.problems import Failure, failure_of
 from mainspring_starters.web.service import CALLER_KEY, SERVICE_KEY, Service
 from mainspring_starters.web.settings import Role, WebSettings

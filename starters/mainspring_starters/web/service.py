@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from mainspring import Agent, ChatMemory, Config, Message, Principal, Redactor, RunStore
-from mainspring.context.container import BeanInfo
-from mainspring.tools.managed import ManagedTool
+from mainspring.context import BeanInfo
+from mainspring.tools import ManagedTool
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.audit import AuditLog
 from mainspring_starters.masking import Masker

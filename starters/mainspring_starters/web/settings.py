@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from mainspring import settings
-from mainspring.core.provider import Settings
+from mainspring.context import Settings
 
 Role = Literal["approver", "auditor", "admin"]
 

@@ -8,8 +8,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from mainspring import ChatMemory, Config, Redactor, RunStore, bean
-from mainspring.context.binding import bind
-from mainspring.core.errors import suggest
+from mainspring.context import bind
+from mainspring.messages import suggest
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.starter import AgentStarter

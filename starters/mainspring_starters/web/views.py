@@ -16,9 +16,8 @@ from mainspring import (
     ToolCall,
     Usage,
 )
-from mainspring.agent.state import CallEntry, child_run_id
-from mainspring.core.messages import Outcome, Role
-from mainspring.core.runs import RunStatus
+from mainspring.messages import Outcome, Role, RunStatus
+from mainspring.stores import CallEntry, child_run_id
 from mainspring_starters.masking import Masker
 from mainspring_starters.web.service import Service
 

@@ -14,8 +14,7 @@ from fastapi import HTTPException, Response
 from starlette.types import Receive, Scope, Send
 
 from mainspring import Redactor
-from mainspring.core.tasks import cancel_and_wait
-from mainspring.core.text import to_json
+from mainspring.support import cancel_and_wait, to_json
 from mainspring_starters.web.problems import Failure, failure_of
 from mainspring_starters.web.service import Service
 

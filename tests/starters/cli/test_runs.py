@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mainspring import ChatClient, Principal, RunStore
-from mainspring.agent.state import CallEntry
+from mainspring.stores import CallEntry
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters.audit import AuditLog
 from tests.support.commands import mainspring

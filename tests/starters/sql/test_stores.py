@@ -20,7 +20,7 @@ from mainspring import (
     ToolCall,
     Usage,
 )
-from mainspring.agent.state import CallEntry
+from mainspring.stores import CallEntry
 from mainspring.testing import ScriptedModel
 from mainspring_starters import AgentStarter, SqlStarter
 

@@ -6,7 +6,7 @@ import pytest
 from fastapi import Depends, FastAPI
 
 from mainspring import ChatClient, RunStore, StoreError, bean
-from mainspring.agent.in_process import InProcessRunStore
+from mainspring.stores import InProcessRunStore
 from mainspring.testing import ScriptedModel, call
 from mainspring_starters import WebStarter
 from mainspring_starters.web import HttpMiddleware

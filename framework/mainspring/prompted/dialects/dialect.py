@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema, inline_references
-from mainspring.core.text import to_json
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
 from mainspring.prompted.text_format import TextFormat
+from mainspring.support.schema import inline_references
+from mainspring.support.text import to_json
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.schema import Schema, inline_references
+from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
+from mainspring.support.schema import inline_references
 
 FINAL_ANSWER = "Final Answer"
 MAX_CALLS = 16  # in one reply: a small model can repeat a call until it runs out of tokens

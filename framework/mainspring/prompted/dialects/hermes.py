@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from mainspring.core.messages import ToolCall
-from mainspring.core.text import to_json
+from mainspring.messages.message import ToolCall
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.dialects.wording import CHINESE_RULES, ENGLISH_RULES, chinese, english
+from mainspring.support.text import to_json
 
 _ENGLISH = f"""\
 You can use these tools:

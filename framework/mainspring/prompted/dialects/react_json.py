@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from mainspring.core.chat import ChatRequest
-from mainspring.core.messages import ToolCall
-from mainspring.core.schema import Schema
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import ChatRequest, Schema
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.dialects.grammar import (
     ACTION_KEYS,

@@ -9,12 +9,12 @@ import json
 from collections.abc import Sequence
 from itertools import takewhile
 
-from mainspring.core.chat import ChatRequest, ToolSpec
-from mainspring.core.messages import ToolCall
-from mainspring.core.schema import TAGGED_CALLS, Schema
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
 from mainspring.prompted.dialects.dialect import Dialect, describe
 from mainspring.prompted.dialects.grammar import list_of, one_call
 from mainspring.prompted.dialects.wording import chinese, english
+from mainspring.support.schema import TAGGED_CALLS
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _KEYS = ("name", "arguments")

@@ -8,11 +8,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from mainspring.core.text import to_json
 from mainspring.prompted.cursor import Reading, Sink
 from mainspring.prompted.loose_json import BadJson, LooseJson
 from mainspring.prompted.scan import Malformed, NotACall, Scan
 from mainspring.prompted.text_format import SPACE, TextFormat
+from mainspring.support.text import to_json
 
 _OBJECT = rf"\{{{SPACE}(?:[\"'“‘]|/[/*]|(?:action|name|tool_name)[ ]?[:：])"
 OPENING = rf"{_OBJECT}|\[{SPACE}{_OBJECT}"

@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import Field, ValidationError
 
 from mainspring import RunInfo
-from mainspring.agent.agent import MAX_ID_CHARS, RunOptions
+from mainspring.agent import MAX_ID_CHARS, RunOptions
 from mainspring_starters.web.endpoints.inputs import Body, Name, accepts
 from mainspring_starters.web.events import relay
 from mainspring_starters.web.route import BoundedRequest

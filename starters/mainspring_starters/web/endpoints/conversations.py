@@ -1,7 +1,7 @@
 """The caller's conversations. Someone else's is not found."""
 
 from mainspring import Conversation, NotFoundError, Principal
-from mainspring.agent.state import UNFINISHED
+from mainspring.stores import UNFINISHED
 from mainspring_starters.web.endpoints.inputs import Limit
 from mainspring_starters.web.service import Caller, Served, Service
 from mainspring_starters.web.views import (

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Request
 from pydantic import BaseModel, ConfigDict
 
-from mainspring.agent.agent import MAX_ID_CHARS
+from mainspring.agent import MAX_ID_CHARS
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 # No NUL, which a database may refuse to compare with anything.

@@ -7,8 +7,8 @@ from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel
 
 from mainspring import NotFoundError, StoreError
-from mainspring.context.container import BeanInfo
-from mainspring.tools.managed import ManagedTool
+from mainspring.context import BeanInfo
+from mainspring.tools import ManagedTool
 from mainspring_starters.audit import AuditFilter, AuditRecord
 from mainspring_starters.audit.record import AuditOutcome
 from mainspring_starters.web.endpoints.inputs import Limit, Name

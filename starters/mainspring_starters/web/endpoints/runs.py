@@ -6,7 +6,7 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from mainspring import Decision, NotFoundError, Principal, RunConflictError, RunState
-from mainspring.core.runs import RunStatus
+from mainspring.messages import RunStatus
 from mainspring_starters.web.endpoints.ask import as_json
 from mainspring_starters.web.endpoints.inputs import Body, Limit, Name, accepts
 from mainspring_starters.web.events import relay

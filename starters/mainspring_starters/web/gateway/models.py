@@ -4,7 +4,7 @@ import math
 import time
 
 from mainspring import ChatClient, NotFoundError
-from mainspring.core.errors import suggest
+from mainspring.messages import suggest
 from mainspring_starters.agent.clients import ChatClients
 
 HOLD_SECONDS = 600

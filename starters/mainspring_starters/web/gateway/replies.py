@@ -8,10 +8,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mainspring import ChatResponse, ModelUnavailableError, ReasoningDelta, TextDelta, TextReset
-from mainspring.core.events import Delta
-from mainspring.core.messages import Usage, new_id
-from mainspring.core.text import to_json
+from mainspring import (
+    ChatResponse,
+    ModelUnavailableError,
+    ReasoningDelta,
+    TextDelta,
+    TextReset,
+    Usage,
+)
+from mainspring.messages import Delta, new_id
+from mainspring.support import to_json
 from mainspring_starters.web.gateway.wire import (
     Answer,
     Choice,

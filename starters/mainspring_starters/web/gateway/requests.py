@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from mainspring import ChatRequest, Image, InputError, Message, ToolCall, ToolSpec
-from mainspring.chat.reply import CallDraft
-from mainspring.core.schema import Schema
-from mainspring.core.text import to_json
+from mainspring.messages import Schema
+from mainspring.models import CallDraft
+from mainspring.support import to_json
 from mainspring_starters.web.gateway.wire import (
     CompletionRequest,
     Function,

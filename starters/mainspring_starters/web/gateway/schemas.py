@@ -1,8 +1,8 @@
 """A client's schemas."""
 
 from mainspring import InputError
-from mainspring.core.schema import Schema
-from mainspring.tools.arguments import SchemaCheck
+from mainspring.messages import Schema
+from mainspring.support import SchemaCheck
 
 
 def check_of(schema: Schema, owner: str) -> SchemaCheck:

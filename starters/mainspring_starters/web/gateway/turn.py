@@ -13,9 +13,9 @@ from mainspring import (
     ToolCall,
     Usage,
 )
-from mainspring.core.errors import suggest
-from mainspring.tools.arguments import InvalidArguments
-from mainspring.tools.executor import NOT_RUN
+from mainspring.messages import suggest
+from mainspring.support import InvalidArguments
+from mainspring.tools import NOT_RUN
 from mainspring_starters.web.gateway.schemas import check_of
 
 MAX_CORRECTIONS = 2

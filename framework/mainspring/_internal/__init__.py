@@ -1,0 +1,1 @@
+"""What neither an application nor a starter may import."""

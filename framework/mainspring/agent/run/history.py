@@ -1,0 +1,100 @@
+"""What the model is sent of a conversation, and what a run that ends early leaves in it.
+
+A provider can reject a request for something in it: an image, or text that trips its filter. That
+would fail every later request too, so such messages are withheld. They stay stored as they were.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mainspring.messages.errors import ContentFilterError, ContextOverflowError, ModelError
+from mainspring.messages.message import Message, Outcome
+from mainspring.stores.run_state import RunState
+
+_WITHHELD = "[This is left out, because the provider rejected it.]"
+_NO_IMAGES = "[An image is left out here, because the provider rejected it.]"
+_CLOSED = "The request above is closed: do no more for it unless the user asks again."
+_STOPPED = f"[This run was stopped before it finished. {_CLOSED}]"
+_FAILED = f"[This run failed before it finished. {_CLOSED}]"
+
+
+def is_rejection(error: BaseException) -> bool:
+    """Whether the request itself may be the cause, and not the account or an outage."""
+    kinds = (ModelError, ContentFilterError, ContextOverflowError)
+    return type(error) in kinds and not getattr(error, "retryable", False)
+
+
+class History:
+    def __init__(self, conversation: Sequence[Message], state: RunState) -> None:
+        self.conversation = conversation
+        self._state, self._joined = state, state.joined
+        self._replacements: dict[int, Message] = {}  # by position in `whole()`
+        self._newly_withheld: list[int] = []
+        messages = self.whole()
+        for position, message in enumerate(messages):
+            for earlier in (position - back for back in message.withholds):
+                if earlier >= 0:
+                    self._replacements[earlier] = _withheld(messages[earlier])
+
+    def whole(self) -> list[Message]:
+        own = self._state.messages
+        return [*self.conversation, *(own[self._joined :] if self._joined else own)]
+
+    def to_send(self) -> list[Message]:
+        messages = self.whole()
+        for position, replacement in self._replacements.items():
+            messages[position] = replacement
+        return messages
+
+    def withhold_suspects(self) -> bool:
+        """After a rejection: earlier runs' images, and whatever no reply has followed."""
+        messages, earlier = self.to_send(), len(self.conversation)
+        unanswered = _unanswered(messages)
+        if unanswered.start > earlier:
+            return False  # this run has had a reply since
+        before = len(self._replacements)
+        self._newly_withheld = [
+            i for i in unanswered if i < earlier and i not in self._replacements
+        ]
+        self._replacements |= {i: _withheld(messages[i]) for i in self._newly_withheld}
+        for position, message in enumerate(messages[: unanswered.start]):
+            if message.images:
+                content = f"{message.content}\n{_NO_IMAGES}".strip()
+                self._replacements[position] = replace(message, content=content, images=())
+        return len(self._replacements) > before
+
+    def accepted(self, reply: Message) -> Message:
+        """The reply proves the suspects guilty, and so carries that on to later runs."""
+        if not self._newly_withheld:
+            return reply
+        positions, self._newly_withheld = self._newly_withheld, []
+        return replace(reply, withholds=tuple(len(self.whole()) - i for i in positions))
+
+    def closing_note(self, shown: str, error: BaseException | None) -> Message:
+        """Keeps the text that was `shown`, and tells the model not to take the request up again."""
+        failed = isinstance(error, Exception)
+        note = f"{shown}\n\n{_FAILED if failed else _STOPPED}".lstrip()
+        withholds: tuple[int, ...] = ()
+        if error and is_rejection(error):
+            messages = self.whole()
+            results = (i for i in _unanswered(messages) if messages[i].role == "tool")
+            withholds = (*(len(messages) - i for i in results), 0)
+        outcome: Outcome = "raised" if failed else "cancelled"
+        return Message("assistant", note, outcome=outcome, withholds=withholds)
+
+
+def _unanswered(messages: Sequence[Message]) -> range:
+    """The positions after the model's last reply. No provider is known to take these."""
+    replies = (i for i in reversed(range(len(messages))) if _is_reply(messages[i]))
+    return range(next(replies, -1) + 1, len(messages))
+
+
+def _is_reply(message: Message) -> bool:
+    return message.role == "assistant" and message.outcome is None
+
+
+def _withheld(message: Message) -> Message:
+    if message.role == "assistant":
+        return replace(message, content=_FAILED if message.outcome == "raised" else _STOPPED)
+    outcome = f" The call's outcome: {message.outcome}." if message.role == "tool" else ""
+    return replace(message, content=_WITHHELD + outcome, images=())

@@ -1,0 +1,223 @@
+"""The one owner of each call's status, and of the rules on which calls may run.
+
+    open ──> waiting ──> decided ──> started ──> ended ──> recorded
+      └──────────────────────────────^   ↕
+                                     delegated
+
+A call can end from any earlier status. The entries are part of the run's state, so a rule holds
+across a pause, a crash and a move to another process.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from mainspring.agent.run.writes import Writes, identities_of
+from mainspring.messages.message import EndedCall, Message, ToolCall, ended_calls
+from mainspring.messages.runs import Decision
+from mainspring.stores.run_state import CallEntry, CallStatus, RunState
+from mainspring.support.log import Log
+from mainspring.tools.call_context import ToolResult
+from mainspring.tools.executor import NOT_RUN
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.values import Clearance, Validated, with_earlier_defaults
+
+log = Log(__name__)
+
+MAX_RECALLED_CHARS = 2000
+IN_DOUBT = "The same call was made earlier in this conversation, and may have had its effect."
+
+_REPEATED = "Not repeated: the same call has already been made, and it succeeded. Its result: "
+_COPIED = (
+    "Its arguments hold {}, which an earlier result showed in place of text that is hidden from "
+    "you. Leave that part out, or tell the user."
+)
+_OPEN = CallEntry()
+_COMES_FROM: dict[CallStatus, tuple[CallStatus, ...]] = {
+    "waiting": ("open", "waiting"),
+    "decided": ("waiting",),
+    "started": ("open", "waiting", "decided", "delegated"),
+    "delegated": ("started",),
+    "ended": ("open", "waiting", "decided", "started", "delegated"),
+}
+
+
+class Ledger:
+    def __init__(self, state: RunState, tools: Mapping[str, ManagedTool], writes: Writes) -> None:
+        self._state, self._tools, self._entries, self.writes = state, tools, state.calls, writes
+        self.open = deque(state.open_calls())  # of the last turn, until history has their results
+        self._identities: dict[str, list[str]] = {}  # of the writes that were cleared
+        self._delegated: dict[str, tuple[EndedCall, ...]] = {}
+        self._ended: set[str] = set()  # those of the last turn that history has
+        self._turn_in_doubt = False
+        if len(state.messages) > 1:
+            self._take_up()
+
+    def __getitem__(self, call_id: str) -> CallEntry:
+        return self._entries.get(call_id, _OPEN)
+
+    def has_ended(self, call: ToolCall) -> bool:
+        return call.id in self._ended or self[call.id].status == "ended"
+
+    # The rules.
+
+    def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
+        """Validate a call, and say on what terms it may run."""
+        entry = self[call.id]
+        validated = _as_it_was_shown(call, tool, entry)
+        terms = Clearance(validated, entry.decision, entry.preview)
+        if _differs_from_shown(validated, entry):
+            return _refused(terms, "Its values are no longer those that were put to approval.")
+        if self._turn_in_doubt and not tool.read_only:
+            return _refused(
+                terms, "Skipped: the outcome of an earlier call in this turn is unknown."
+            )
+        if not tool.writes:
+            return terms
+        identities = self._identities[call.id] = identities_of(call, validated)
+        if stand_in := self.writes.stand_in_within(call.arguments):
+            return _refused(terms, _COPIED.format(stand_in))
+        earlier = self.writes.in_run.find(tool, identities)
+        if earlier and earlier.outcome == "unknown":
+            return _refused(terms, "The same call was made before, and its outcome is unknown.")
+        if earlier and not tool.repeatable:
+            _advise_once(tool)
+            return replace(terms, refusal=_REPEATED + earlier.result[:MAX_RECALLED_CHARS])
+        if self.writes.in_doubt.find(tool, identities):
+            return replace(terms, warning=IN_DOUBT)
+        return terms
+
+    # The transitions.
+
+    def add(self, message: Message) -> None:
+        """A reply's calls are open."""
+        self._state.messages.append(message)
+        self.open.extend(message.tool_calls)
+        self._ended.clear()
+        self._turn_in_doubt = False
+        self._record()  # some may have started early, and ended
+
+    def pause(self, shown: ToolCall, terms: Clearance) -> None:
+        """The call waits for a decision on exactly these values."""
+        asked = {"digest": terms.validated.digest(), "preview": terms.preview}
+        self._move(shown.id, "waiting", shown=shown, warning=terms.warning, **asked)
+
+    def decide(self, decisions: Mapping[str, Decision]) -> None:
+        for call_id, decision in decisions.items():
+            self._move(call_id, "decided", decision=decision)
+
+    def start(self, call: ToolCall, decision: Decision | None) -> None:
+        """Once this is saved, a crash leaves the call's outcome unknown."""
+        self._move(call.id, "started", decision=decision)
+
+    def wait_for_sub_agent(self, call_id: str, waiting: Iterable[CallEntry]) -> None:
+        """The calls that the sub-agent waits for are decided through this run."""
+        self._move(call_id, "delegated")
+        self._forget_undecided(call_id)
+        for entry in waiting:
+            assert entry.shown
+            self._entries[entry.shown.id] = replace(entry, caller=call_id)
+
+    def note_sub_agent(self, call_id: str, messages: Sequence[Message]) -> None:
+        """What the sub-agent did is kept with the result of the call that started it."""
+        self._delegated[call_id] = tuple(
+            replace(ended, result=ended.result[:MAX_RECALLED_CHARS])
+            for ended in ended_calls(messages)
+        )
+
+    def end(self, call: ToolCall, result: ToolResult) -> None:
+        stand_ins = self.writes.note_stand_ins(result.stand_ins, result.content)
+        message = Message(
+            "tool",
+            result.content,
+            result.images,
+            tool_call_id=call.id,
+            outcome=result.outcome,
+            delegated=self._delegated.pop(call.id, ()),
+            stand_ins=stand_ins,
+        )
+        self._move(call.id, "ended", result=message)
+        self._note_outcome(EndedCall(call, result.outcome, result.content))
+        if call.name not in self._tools or self._tools[call.name].delegates:
+            self._forget_undecided(call.id)
+        self._record()
+
+    def discard(self, call_id: str) -> None:
+        """A read that started early belongs to a reply that is void."""
+        self._entries.pop(call_id, None)
+
+    # Keeping the books.
+
+    def _move(self, call_id: str, status: CallStatus, **changes: Any) -> None:
+        entry = self[call_id]
+        current = "ended" if call_id in self._ended else entry.status
+        if current not in _COMES_FROM[status]:
+            raise RuntimeError(f"The call {call_id} is {current}, and cannot become {status}")
+        self._entries[call_id] = replace(entry, status=status, **changes)
+
+    def _note_outcome(self, ended: EndedCall) -> None:
+        identities = self._identities.pop(ended.call.id, None)
+        if ended.may_have_acted and identities:
+            self.writes.in_run.add(ended, identities)
+        elif ended.outcome == "unknown":  # another process began it
+            self.writes.in_run.add_stored([ended])
+        self._turn_in_doubt |= self._leaves_doubt(ended)
+
+    def _leaves_doubt(self, ended: EndedCall) -> bool:
+        tool = self._tools.get(ended.call.name)
+        return ended.outcome == "unknown" and not (tool and tool.read_only)
+
+    def _record(self) -> None:
+        """History takes results in the order of the calls. What was put to approval is kept."""
+        while self.open and (entry := self[self.open[0].id]).result:
+            self._ended.add((call := self.open.popleft()).id)
+            self._state.messages.append(entry.result)
+            if entry.shown:
+                self._entries[call.id] = replace(entry, status="recorded", result=None)
+            else:
+                del self._entries[call.id]
+
+    def _forget_undecided(self, caller: str) -> None:
+        for call_id, entry in list(self._entries.items()):
+            if entry.caller == caller and entry.status == "waiting":
+                del self._entries[call_id]
+
+    def _take_up(self) -> None:
+        messages = self._state.messages
+        self.writes.adopt(messages)
+        turn = next((i for i in reversed(range(len(messages))) if messages[i].role != "tool"), 0)
+        self._turn_in_doubt = any(map(self._leaves_doubt, ended_calls(messages[turn:])))
+        real = {call.id for call in self.open}
+        for call_id, entry in list(self._entries.items()):
+            if call_id not in real and not (entry.shown or entry.decision or entry.preview):
+                self.discard(call_id)
+
+
+def _refused(terms: Clearance, why: str) -> Clearance:
+    return replace(terms, refusal=f"{why} {NOT_RUN}")
+
+
+def _advise_once(tool: ManagedTool) -> None:
+    if not tool.repeat_was_refused:
+        tool.repeat_was_refused = True
+        remedy = "if it may repeat, declare @tool(repeatable=True), or `repeatable: true` in config"
+        log.warning("write_not_repeated", tool=tool.name, remedy=remedy)
+
+
+def _differs_from_shown(validated: Validated, entry: CallEntry) -> bool:
+    if entry.digest:
+        return entry.digest != validated.digest()
+    filled = {name for name, value in validated.data.items() if value is not None}
+    return entry.shown is not None and not filled <= entry.shown.arguments.keys()
+
+
+def _as_it_was_shown(call: ToolCall, tool: ManagedTool, entry: CallEntry) -> Validated:
+    """A default can differ by now: it is made for each call, or the code has changed."""
+    validated = tool.check(call.arguments)
+    if entry.shown and entry.digest not in (None, validated.digest()):
+        with suppress(Exception):
+            pinned = with_earlier_defaults(call.arguments, entry.shown.arguments, validated.data)
+            return tool.check(pinned)
+    return validated

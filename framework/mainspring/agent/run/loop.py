@@ -1,0 +1,73 @@
+"""The ReAct loop. Blocking, streamed, served and resumed runs all go through `react`.
+
+What to do next is read from the run's state alone, so the loop can be entered wherever a pause
+or a crash left it.
+"""
+
+from typing import Any
+
+from mainspring.agent.run.batch import run_calls
+from mainspring.agent.run.limits import check_budget, check_limits
+from mainspring.agent.run.run import Run
+from mainspring.agent.run.turn import take_turn
+from mainspring.messages.errors import OutputError
+from mainspring.messages.events import TextReset
+from mainspring.messages.message import Message
+from mainspring.messages.turn import ChatResponse
+from mainspring.models.typed_output import InvalidOutput
+from mainspring.support.text import MAX_CALLS
+
+PAUSED = object()
+
+
+async def react(run: Run) -> Any:
+    """Advance the run until it has an answer, which is returned, or is `PAUSED`."""
+    state = run.state
+    while True:
+        if run.ledger.open or run.early:
+            _check_limits(run)
+            if not await run_calls(run):
+                return PAUSED
+        elif state.answer is not None:
+            try:
+                return run.output.parse(state.answer) if run.output else state.answer
+            except InvalidOutput as invalid:
+                await _ask_again(run, f"does not match the JSON Schema: {invalid}")
+        else:
+            _check_limits(run)
+            await _accept(run, await take_turn(run))
+
+
+async def _accept(run: Run, response: ChatResponse) -> None:
+    message = run.history.accepted(response.message)
+    run.shown = []
+    for each in (*run.lineage, run):
+        each.state.usage += response.usage
+        each.state.calls_made += len(message.tool_calls)
+    if len(message.tool_calls) > MAX_CALLS:
+        await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
+    elif message.tool_calls:
+        run.ledger.add(message)
+    elif response.finish_reason == "length":
+        await _ask_again(run, "was cut off at the length limit; be briefer")
+    elif not message.content.strip():
+        await _ask_again(run, "was empty")
+    else:
+        run.ledger.add(message)
+
+
+async def _ask_again(run: Run, problem: str) -> None:
+    run.ledger.add(Message("user", f"Your last answer {problem}. Answer again.", outcome="invalid"))
+    run.state.corrections += 1
+    if run.job.sink:
+        await run.emit(TextReset())
+    if run.state.corrections > run.settings.max_corrections:
+        told = run.runtime.redactor.text(problem)
+        raise OutputError(f"After {run.state.corrections} tries, the model's answer {told}.")
+
+
+def _check_limits(run: Run) -> None:
+    """Calls are not run either when the model could never see their results."""
+    for above in run.lineage:
+        check_budget(above.state, above.settings)
+    check_limits(run.state, run.settings)

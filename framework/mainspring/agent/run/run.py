@@ -1,0 +1,142 @@
+"""A run in progress: its state, and the host of its tool calls."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from mainspring.agent.run.history import History
+from mainspring.agent.run.job import Job
+from mainspring.agent.run.ledger import Ledger
+from mainspring.agent.run.secrets import SecretArguments
+from mainspring.agent.run.writes import Writes
+from mainspring.messages.events import Event, ToolEvent, ToolPaused
+from mainspring.messages.message import Message, ToolCall
+from mainspring.messages.runs import Decision
+from mainspring.messages.turn import ChatRequest
+from mainspring.models.typed_output import output_type
+from mainspring.stores.run_state import RunState
+from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.masking import mask, mask_copies
+from mainspring.tools.toolbox import MAX_FOUND
+from mainspring.tools.values import Clearance
+
+
+class Run(CallHost):
+    def __init__(self, job: Job, state: RunState, conversation: Sequence[Message] = ()) -> None:
+        self.job, self.state, self.agent = job, state, job.agent
+        self.settings, self.runtime = job.agent.settings, job.agent.runtime
+        self.joins_conversation = state.info.conversation_id is not None
+        self.history = History(conversation, state)
+        self.output = output_type(job.output, state.output_schema)
+        state.output_schema = self.output.schema if self.output else None
+        self.toolbox = job.agent.toolbox(job.tools)
+        parent = job.parent
+        self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
+        writes = parent.ledger.writes if parent else Writes(conversation)
+        self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
+        self.secrets: SecretArguments = parent.secrets if parent else SecretArguments()
+        # A pause is announced once the outermost run has saved it.
+        self.unannounced: deque[tuple[Run, ToolPaused]] = parent.unannounced if parent else deque()
+        self.early: dict[str, asyncio.Task[ToolResult]] = {}
+        self.shown: list[str] = []  # the text that was streamed, of a reply that is not yet whole
+        self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
+        self._saving = asyncio.Lock()
+        self._clock = time.monotonic()
+        self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
+        instructions = [self.settings.system, self.output.instruction if self.output else ""]
+        system = self.runtime.redactor.text("\n\n".join(filter(None, instructions)))
+        self._opening = [Message("system", system)] if system else []
+        for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
+            self.secrets.watch(toolbox.with_secrets)
+        self.secrets.recall(self.history.whole())
+
+    def request(self) -> ChatRequest:
+        return ChatRequest(
+            [*self._opening, *self.history.to_send()],
+            self._specs,
+            output_schema=self.state.output_schema,
+            run=self.state.info,
+        )
+
+    async def execute(self, call: ToolCall) -> ToolResult:
+        context = ToolContext(call.id, self.state.info, self.toolbox.tools, self)
+        result = await self.runtime.executor.execute(call, context)
+        if not (result.pending or self.ledger.has_ended(call)):  # another executor answered it
+            self.ledger.end(call, result)
+        return result
+
+    def runs_freely(self, call: ToolCall) -> bool:
+        tool = self.toolbox.tools.get(call.name)
+        return tool is not None and tool.runs_freely and not call.error
+
+    def as_written(self, call: ToolCall) -> ToolCall:
+        """For an event about a call that has not been validated."""
+        return mask(call, self.toolbox.tools, self.runtime.redactor)
+
+    async def save(self) -> None:
+        async with self._saving:
+            now = time.monotonic()
+            self.state.elapsed += now - self._clock
+            self._clock = now
+            await self.runtime.runs.save(self.state)
+
+    # What the executor asks of its host.
+
+    def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
+        return self.ledger.clear(call, tool)
+
+    def masked(self, shown: ToolCall) -> ToolCall:
+        return mask_copies(shown, self.secrets.used) if self.secrets else shown
+
+    async def emit(self, event: Event) -> None:
+        if self.secrets:
+            event = self.secrets.masked(event, self.toolbox.tools)
+        event.run = self.state.info
+        await self.runtime.listeners.notify(event)
+        if self.job.sink:
+            await self.job.sink(event)
+        # A parent's stream shows its sub-agents' calls, but only its own text and result.
+        elif self.lineage and isinstance(event, ToolEvent) and (sink := self.lineage[0].job.sink):
+            await sink(event)
+
+    async def paused(self, shown: ToolCall, terms: Clearance | None) -> None:
+        if terms:
+            preview = terms.preview and self.secrets.used.text(terms.preview)
+            self.ledger.pause(self.masked(shown), replace(terms, preview=preview))
+        self.unannounced.append((self, ToolPaused(shown, terms.warning if terms else None)))
+
+    async def starting(self, call: ToolCall, decision: Decision | None) -> None:
+        self.ledger.start(call, decision)
+        if self.toolbox.tools[call.name].writes:
+            for run in (*self.lineage, self):
+                run.state.wrote = True
+        await self.save()
+
+    def ended(self, call: ToolCall, result: ToolResult) -> None:
+        self.ledger.end(call, result)
+
+    def reveal(self, tool_names: Collection[str]) -> None:
+        earlier = [name for name in self.state.found_tools if name not in tool_names]
+        self.state.found_tools = [*earlier, *tool_names][-MAX_FOUND:]
+        self._specs = self.toolbox.specs(self.state.info.principal, self.state.found_tools)
+
+    @contextmanager
+    def waiting_for_approval(self) -> Iterator[None]:
+        """The time that a person takes to decide is a pause, for this run and those above it."""
+        deadlines = [(run, run.deadline.when()) for run in (*self.lineage, self)]
+        began = time.monotonic()
+        for run, _ in deadlines:
+            if not run.deadline.expired():
+                run.deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            waited = time.monotonic() - began
+            for run, when in deadlines:
+                run._clock += waited
+                if when is not None and not run.deadline.expired():
+                    run.deadline.reschedule(when + waited)

@@ -1,0 +1,126 @@
+"""One model turn, with what is streamed and what may start before it ends."""
+
+import asyncio
+from dataclasses import replace
+
+from mainspring.agent.run.history import is_rejection
+from mainspring.agent.run.run import Run
+from mainspring.messages.errors import ModelError
+from mainspring.messages.events import (
+    Delta,
+    TextDelta,
+    TextReset,
+    ToolAnnounced,
+    TurnFinished,
+    TurnStarted,
+)
+from mainspring.messages.message import ToolCall
+from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.support.tasks import cancel_and_wait
+
+MAX_CONCURRENT_CALLS = 64
+
+CUT_OFF = "The reply was cut off at the length limit."
+
+
+async def take_turn(run: Run) -> ChatResponse:
+    run.state.steps += 1
+    request = run.request()
+    await run.emit(TurnStarted(run.state.steps, request))
+    relay = _Relay(run)
+    response = await _ask(run, request, relay)
+    if response.finish_reason == "length":
+        calls = tuple(replace(call, error=CUT_OFF) for call in response.message.tool_calls)
+        response = replace(response, message=replace(response.message, tool_calls=calls))
+    if run.secrets:
+        await _learn_secrets(run, response.message.tool_calls)
+    await relay.reconcile(response)
+    await run.emit(TurnFinished(run.state.steps, response))
+    return response
+
+
+async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
+    on_delta = relay.receive if run.job.sink else None
+    try:
+        return await run.agent.client.call(request, on_delta)
+    except ModelError as error:
+        if not (is_rejection(error) and run.history.withhold_suspects()):
+            raise
+        await relay.receive(TextReset())
+        try:
+            return await run.agent.client.call(run.request(), on_delta)
+        except ModelError as again:
+            raise error if is_rejection(again) else again from None
+
+
+async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
+    if new := run.secrets.learn(calls):
+        for owner in (*run.lineage, run):
+            for event in run.secrets.earlier_copies(new, owner.history.whole()):
+                await owner.emit(replace(event, call=owner.as_written(event.call)))
+
+
+async def drop_early_calls(run: Run) -> None:
+    """Stop the calls that started early. The results of those that did not become real go."""
+    early, run.early = run.early, {}
+    await cancel_and_wait(early.values())
+    for call_id in early.keys() - {call.id for call in run.ledger.open}:
+        run.ledger.discard(call_id)
+
+
+class _Relay:
+    """Passes deltas on, so that what was streamed adds up to the turn's final message."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._calls: list[ToolCall] = []
+        self._deferring = False
+
+    async def receive(self, delta: Delta) -> None:
+        if isinstance(delta, TextDelta):
+            self._run.shown.append(delta.text)
+        elif isinstance(delta, ToolAnnounced):
+            # A later call of this reply can show that an argument of this one is a secret.
+            self._deferring |= bool(self._run.secrets and delta.call.arguments)
+            if self._deferring:
+                return
+            self._start_early(delta.call)
+            self._calls.append(delta.call)
+            delta = ToolAnnounced(self._run.as_written(delta.call))
+        elif isinstance(delta, TextReset):
+            if not (self._run.shown or self._calls):
+                return
+            self._run.shown, self._calls = [], []
+            await drop_early_calls(self._run)
+        await self._run.emit(delta)
+
+    async def reconcile(self, response: ChatResponse) -> None:
+        """An advisor may have changed the reply, or given one without the model."""
+        message = response.message
+        streamed = "".join(self._run.shown)
+        if not message.content.startswith(streamed) or not _begins(message.tool_calls, self._calls):
+            await self.receive(TextReset())
+            streamed = ""
+        if self._run.job.sink and (rest := message.content[len(streamed) :]):
+            await self.receive(TextDelta(rest))
+        for call in message.tool_calls[len(self._calls) :]:
+            await self._run.emit(ToolAnnounced(self._run.as_written(call)))
+
+    def _start_early(self, call: ToolCall) -> None:
+        run, settings = self._run, self._run.settings
+        budget = settings.max_tool_calls
+        if (
+            len(run.early) == len(self._calls) < MAX_CONCURRENT_CALLS
+            and run.runs_freely(call)
+            and not run.agent.advised
+            and run.state.steps < settings.max_steps
+            and (budget is None or run.state.calls_made + len(self._calls) < budget)
+        ):
+            run.early[call.id] = asyncio.create_task(run.execute(call))
+
+
+def _begins(calls: tuple[ToolCall, ...], announced: list[ToolCall]) -> bool:
+    def essence(call: ToolCall) -> object:  # a provider's own fields can arrive later
+        return call.id, call.name, call.arguments, call.error
+
+    return list(map(essence, calls[: len(announced)])) == list(map(essence, announced))

@@ -1,1 +1,0 @@
-"""Talking to providers: the client, presets, and the wrappers that keep it up."""

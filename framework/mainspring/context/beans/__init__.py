@@ -1,0 +1,1 @@
+"""Declaring beans, checking their graph, and building them."""

@@ -1,0 +1,151 @@
+"""The dependency graph, checked whole before anything is built."""
+
+import inspect
+import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+from typing_extensions import is_protocol
+
+from mainspring.context.beans.definition import Definition, Dependency, type_name
+from mainspring.context.beans.registry import Registry, wrapped
+from mainspring.context.config.binding import bind, section_of
+from mainspring.context.config.tree import Config
+from mainspring.messages.errors import ConfigurationError, suggest
+
+Link = Definition | list[Definition] | None
+
+
+class Graph:
+    """`links` holds every bean after the beans that it needs."""
+
+    def __init__(self, definitions: Iterable[Definition], config: Config) -> None:
+        self.links: dict[Definition, dict[str, Link]] = {}
+        self.sections: set[str] = set()
+        self._registry = Registry(definitions)
+        self._config = config
+        self._implicit: dict[Any, Definition] = {}
+        self._chain: dict[Definition, None] = {}
+        # A replaced bean is still built if someone asks for it by name or in a list.
+        for definition in self._registry.definitions:
+            if not self._registry.is_replaced(definition):
+                self.add(definition)
+
+    def add(self, root: Definition) -> None:
+        """Depth first without recursion, since a chain of beans can be long."""
+        self._chain = {}
+        stack = [self._visit(root)]
+        while stack:
+            if (needed := next(stack[-1], None)) is None:
+                stack.pop()
+            else:
+                stack.append(self._visit(needed))
+
+    def declares(self, kind: Any) -> bool:
+        if not isinstance(kind, type) or _is_standard(kind):
+            return False
+        return bool(section_of(kind) or any(d.type is kind for d in self._registry.matching(kind)))
+
+    def _visit(self, definition: Definition) -> Iterator[Definition]:
+        if definition in self.links:
+            return
+        if definition in self._chain:
+            raise self._error(
+                "These beans need each other in a cycle.",
+                definition.label,
+                "Move what they share into a bean of its own.",
+            )
+        self._chain[definition] = None
+        links: dict[str, Link] = {}
+        for dependency in definition.dependencies:
+            link = self._resolve(dependency, definition)
+            for target in members(link):
+                self._check_scope(definition, target)
+                yield target
+            if link or not dependency.has_default:
+                links[dependency.name] = link
+        del self._chain[definition]
+        self.links[definition] = links
+
+    def _resolve(self, dependency: Dependency, asker: Definition) -> Link:
+        kind = dependency.type
+        if dependency.qualifier:
+            return self._named(dependency)
+        if dependency.many:
+            return [d for d in self._registry.matching(kind) if d is not asker]
+        wrappers = self._registry.wrappers(kind)
+        if dependency is wrapped(asker):
+            wrappers = wrappers[: wrappers.index(asker)]
+        if wrappers:
+            return wrappers[-1]
+        candidates = [d for d in self._registry.candidates(kind) if d is not asker]
+        if len(candidates) > 1:
+            raise self._error(
+                f"{len(candidates)} beans have the type {type_name(kind)}: "
+                f"{', '.join(d.label for d in candidates)}.",
+                type_name(kind),
+                f'Pick one with Annotated[{type_name(kind)}, Qualifier("{candidates[0].name}")], '
+                f"mark one @bean(primary=True), or take list[{type_name(kind)}].",
+            )
+        return candidates[0] if candidates else self._undeclared(dependency)
+
+    def _named(self, dependency: Dependency) -> Link:
+        beans = {d.name: d for d in self._registry.matching(dependency.type)}
+        name = dependency.qualifier or ""
+        if name in beans or dependency.optional:
+            return beans.get(name)
+        kind = type_name(dependency.type)
+        raise self._error(f"No {kind} bean is named '{name}'.", kind, suggest(name, beans))
+
+    def _undeclared(self, dependency: Dependency) -> Link:
+        """Settings models and an application's own classes need no declaration."""
+        kind = dependency.type
+        section = section_of(kind)
+        if dependency.optional and not section:
+            return None
+        if kind in self._implicit:
+            return self._implicit[kind]
+        if section:
+            self.sections.add(section.partition(".")[0])
+            definition = Definition(kind.__name__, kind, partial(bind, self._config, section, kind))
+        elif _is_constructible(kind):
+            definition = Definition.of_class(kind)
+        else:
+            raise self._error(
+                f"No bean has the type {type_name(kind)}, which '{dependency.name}' needs.",
+                type_name(kind),
+                f"Declare a @bean method that returns {type_name(kind)}, check the profile or "
+                "setting that it depends on, or put plain values in a @settings model.",
+            )
+        self._implicit[kind] = definition
+        return definition
+
+    def _check_scope(self, asker: Definition, target: Definition) -> None:
+        if target.options.scope == "call" and asker.options.scope != "call":
+            raise self._error(
+                f"{asker.label} is a singleton, but {target.label} lasts for one tool call.",
+                target.label,
+                f"Take it in the tool's own parameters, as Inject[{type_name(target.type)}].",
+            )
+
+    def _error(self, cause: str, last: str, remedy: str) -> ConfigurationError:
+        chain = " -> ".join([*(d.label for d in self._chain), last])
+        return ConfigurationError(f"{cause}\n  Chain: {chain}\n  {remedy}")
+
+
+def members(link: Link) -> list[Definition]:
+    return link if isinstance(link, list) else [link] if link else []
+
+
+def _is_constructible(kind: Any) -> bool:
+    return (
+        isinstance(kind, type)
+        and not (inspect.isabstract(kind) or is_protocol(kind) or issubclass(kind, BaseModel))
+        and not _is_standard(kind)
+    )
+
+
+def _is_standard(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in sys.stdlib_module_names

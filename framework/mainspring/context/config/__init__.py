@@ -1,0 +1,1 @@
+"""Settings: their sources, their layers, and the models that they are bound to."""

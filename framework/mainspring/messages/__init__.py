@@ -1,0 +1,20 @@
+"""The vocabulary that every other part shares: messages, runs, events and errors."""
+
+from mainspring.messages.errors import suggest
+from mainspring.messages.events import Delta
+from mainspring.messages.message import FailureReason, Outcome, Role, calls_in, new_id
+from mainspring.messages.runs import NO_RUN, RunStatus
+from mainspring.messages.turn import Schema
+
+__all__ = [
+    "NO_RUN",
+    "Delta",
+    "FailureReason",
+    "Outcome",
+    "Role",
+    "RunStatus",
+    "Schema",
+    "calls_in",
+    "new_id",
+    "suggest",
+]

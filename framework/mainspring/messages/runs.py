@@ -1,0 +1,72 @@
+"""Who a run is for, and what came of it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
+
+from mainspring.messages.message import Message, ToolCall, Usage
+
+RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+
+OutputT = TypeVar("OutputT", covariant=True, default=Any)
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Principal:
+    """The person or system on whose behalf a run acts."""
+
+    id: str
+    roles: tuple[str, ...]
+
+    def __init__(self, id: str, roles: Collection[str] = ()) -> None:
+        names = (roles,) if isinstance(roles, str) else tuple(roles)
+        if not all(isinstance(text, str) for text in (id, *names)):
+            raise TypeError(f"A principal's id and roles are strings, not {id!r} and {names!r}.")
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "roles", names)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """An answer to a request for approval. The model sees the reason."""
+
+    approved: bool
+    reason: str | None = None
+    by: Principal | None = None
+
+    def __post_init__(self) -> None:
+        expected = (self.approved, bool), (self.reason, str | None), (self.by, Principal | None)
+        if not all(isinstance(value, kind) for value, kind in expected):
+            raise TypeError("A Decision takes a bool, then a reason as text, then a Principal.")
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    run_id: str
+    agent: str
+    principal: Principal | None = None
+    conversation_id: str | None = None
+    parent_run_id: str | None = None
+
+    @property
+    def owner(self) -> str | None:
+        return self.principal.id if self.principal else None
+
+
+NO_RUN = RunInfo("", "")
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult(Generic[OutputT]):
+    run_id: str
+    status: RunStatus
+    text: str
+    output: OutputT  # of the type given as `output=`, else the text; None until completed
+    messages: list[Message] = field(repr=False)  # this run's, beginning with the question
+    tool_calls: list[ToolCall] = field(repr=False)  # all that the model made, run or not
+    pending: list[ToolCall]  # the calls that wait for approval
+    usage: Usage
+    steps: int
+    wrote: bool = False  # a tool that is not read-only has begun, here or in a sub-agent

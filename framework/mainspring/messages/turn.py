@@ -1,0 +1,38 @@
+"""One model turn: what goes in, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mainspring.messages.message import Message, Usage
+from mainspring.messages.runs import NO_RUN, RunInfo
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ToolSpec:
+    """A tool as the model sees it. Compared by identity, so that it is a cheap cache key."""
+
+    name: str
+    description: str
+    parameters: Schema
+    read_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ChatRequest:
+    messages: Sequence[Message]
+    tools: tuple[ToolSpec, ...] = ()
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    output_schema: Schema | None = None  # a server that can do so holds the answer to it
+    params: dict[str, Any] = field(default_factory=dict)  # laid over the provider's own
+    run: RunInfo = NO_RUN
+
+
+@dataclass(frozen=True, slots=True)
+class ChatResponse:
+    message: Message
+    finish_reason: Literal["stop", "length"] = "stop"
+    usage: Usage = field(default_factory=Usage)
+    model: str | None = None

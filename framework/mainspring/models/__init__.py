@@ -1,0 +1,22 @@
+"""Talking to models: the client, presets, wire formats, and the wrappers that keep them up."""
+
+from mainspring.models.middleware.fallback import FallbackChatClient, Route
+from mainspring.models.middleware.retry import RetryingChatClient, RetrySettings
+from mainspring.models.middleware.throttle import ThrottledChatClient
+from mainspring.models.middleware.trimming import TrimmingChatClient
+from mainspring.models.presets import PRESETS
+from mainspring.models.typed_output import OutputType, output_type
+from mainspring.models.wire.reply import CallDraft
+
+__all__ = [
+    "PRESETS",
+    "CallDraft",
+    "FallbackChatClient",
+    "OutputType",
+    "RetrySettings",
+    "RetryingChatClient",
+    "Route",
+    "ThrottledChatClient",
+    "TrimmingChatClient",
+    "output_type",
+]

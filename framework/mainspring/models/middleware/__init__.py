@@ -1,0 +1,1 @@
+"""`ChatClient`s that wrap another, to keep it up and within its limits."""

@@ -1,0 +1,72 @@
+"""Everything that can differ between providers. A preset is some of these values."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
+
+from mainspring.context.config.settings import Settings
+from mainspring.context.config.untyped import FreeForm
+from mainspring.messages.message import Usage
+
+
+class Prices(Settings):
+    """Per million tokens, in any one currency."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+    cached_input: Annotated[float, Field(ge=0)] | None = None
+
+    def of(self, usage: Usage) -> float:
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        return (
+            (usage.input_tokens - usage.cached_tokens) * self.input
+            + usage.cached_tokens * cached_price
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+
+class Provider(Settings):
+    """One entry under `providers`. `docs/providers.md` explains each field."""
+
+    name: str = "default"
+    preset: str | None = None
+    model: str = ""
+    base_url: str = ""
+    api_key: SecretStr | None = None
+    api_key_env: str | None = None
+    headers: dict[str, str] = Field(default={}, repr=False)
+    params: FreeForm = {}
+    prices: Prices | None = None
+
+    tool_calling: Literal["auto", "native", "prompted"] = "auto"
+    dialect: str | None = None
+    language: Literal["auto", "en", "zh"] = "auto"
+    prompt: str | None = None
+    harmony_models: list[str] = ["*gpt-oss*"]
+
+    timeout: PositiveFloat = 280  # so that a second attempt fits into a run's 600
+    idle_timeout: PositiveFloat = 120
+    max_concurrency: PositiveInt | None = None
+    requests_per_minute: PositiveFloat | None = None
+    cooldown: Annotated[float, Field(ge=0)] = 30
+
+    client: str = "mainspring.models.wire.client:OpenAIChatClient"
+    options: FreeForm = {}  # for a `client` other than ours
+    api: Literal["auto", "chat", "responses"] = "auto"
+    responses_models: list[str] = []
+    constrained_decoding: bool = False
+    system_role: bool = True
+    stream_only: bool = False
+    stream_usage: bool = True
+    inline_references: bool = False
+    replay_reasoning: bool = True
+    required_reasoning_field: str | None = None
+    foreign_call_fields: dict[str, Any] = {}
+    renamed_params: dict[str, str] = {}
+    forced_tool_params: dict[str, Any] = {}
+    throttle_phrases: list[str] = []

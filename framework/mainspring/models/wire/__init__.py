@@ -1,0 +1,1 @@
+"""Talking to a server over HTTP: one module for each API, and what they share."""

@@ -1,0 +1,89 @@
+"""Writing Chat Completions requests."""
+
+from functools import lru_cache
+from typing import Any
+
+from mainspring.messages.message import Message
+from mainspring.messages.turn import ChatRequest, ToolSpec
+from mainspring.models.provider import Provider
+from mainspring.models.wire.completions_reply import REASONING_FIELDS, CompletionsReply
+from mainspring.models.wire.reply import Reply
+from mainspring.models.wire.requests import (
+    CallIds,
+    function_of,
+    grammar_for,
+    parameters_for,
+    sendable,
+    sendable_name,
+)
+from mainspring.support.text import to_json
+
+_REPLAYED = (*REASONING_FIELDS, "reasoning_details")
+
+
+class CompletionsApi:
+    path = "/chat/completions"
+
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        self._tools = lru_cache(maxsize=64)(self._encode_tools)
+
+    def reply(self) -> Reply:
+        return CompletionsReply(self._provider)
+
+    def body(self, request: ChatRequest, *, stream: bool) -> dict[str, Any]:
+        provider, ids = self._provider, CallIds(self._provider)
+        messages = [self._message(m, ids) for m in sendable(request.messages, provider)]
+        body: dict[str, Any] = {"model": provider.model, "messages": messages}
+        if request.tools:
+            body["tools"] = self._tools(request.tools)
+            if request.tool_choice != "auto":
+                body["tool_choice"] = request.tool_choice
+        if grammar := grammar_for(request, provider):
+            schema = {"name": "answer", "schema": grammar}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if stream:
+            body["stream"] = True
+            if provider.stream_usage:
+                body["stream_options"] = {"include_usage": True}
+        return parameters_for(request, provider) | body
+
+    def _encode_tools(self, tools: tuple[ToolSpec, ...]) -> list[dict[str, Any]]:
+        return [{"type": "function", "function": function_of(t, self._provider)} for t in tools]
+
+    def _message(self, message: Message, ids: CallIds) -> dict[str, Any]:
+        if message.role == "tool":
+            call_id = ids.of_result(message)
+            return {"role": "tool", "tool_call_id": call_id, "content": message.content}
+        if message.role == "assistant":
+            return self._assistant(message, ids)
+        if not message.images:
+            return {"role": message.role, "content": message.content}
+        images = [{"type": "image_url", "image_url": {"url": i.url}} for i in message.images]
+        text = [{"type": "text", "text": message.content}] if message.content else []
+        return {"role": message.role, "content": [*text, *images]}
+
+    def _assistant(self, message: Message, ids: CallIds) -> dict[str, Any]:
+        provider = self._provider
+        own = message.provider == provider.name
+        encoded: dict[str, Any] = {"role": "assistant", "content": message.content}
+        if message.tool_calls:
+            encoded["content"] = message.content or None
+            encoded["tool_calls"] = [
+                {
+                    "id": call_id,
+                    "type": "function",
+                    # Unreadable arguments go back as {}: some servers reject anything else.
+                    "function": {
+                        "name": sendable_name(call.name),
+                        "arguments": to_json(call.arguments),
+                    },
+                    **(call.provider_fields or {} if own else provider.foreign_call_fields),
+                }
+                for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True)
+            ]
+        if own and message.reasoning and provider.replay_reasoning:
+            encoded.update((k, v) for k, v in message.reasoning.items() if k in _REPLAYED)
+        if provider.required_reasoning_field:
+            encoded.setdefault(provider.required_reasoning_field, "")
+        return encoded

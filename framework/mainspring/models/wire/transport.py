@@ -1,0 +1,119 @@
+"""HTTP through the openai SDK's `post`, which skips the costly typed layer over it."""
+
+import json
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+import orjson
+
+from mainspring.messages.errors import ModelError, ModelUnavailableError
+from mainspring.models.provider import Provider
+from mainspring.models.wire.faults import fault_of
+from mainspring.support.text import well_formed
+
+CONNECT_TIMEOUT = 10.0
+MAX_BODY_BYTES = 256_000_000
+
+
+# All given, since the SDK deep-copies its default for each one that is not.
+_OPTIONS: openai.RequestOptions = {
+    "max_retries": 0,
+    "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
+    "headers": {"x-stainless-retry-count": openai.omit},
+    "params": {},
+    "security": {"bearer_auth": True},
+}
+
+
+class _Sdk(openai.AsyncOpenAI):
+    """Sends our headers alone. The SDK's own take OpenAI's keys from the environment."""
+
+    own_headers: dict[str, Any]
+
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        return self.own_headers
+
+
+class _Http(openai.DefaultAioHttpClient):  # type: ignore[misc,unused-ignore]
+    """Has no base URL, headers or cookies of its own to merge into each request."""
+
+    def build_request(self, method: str, url: Any, **request: Any) -> httpx2.Request:
+        extensions = {"timeout": request["timeout"].as_dict()}
+        headers, content = request["headers"], request["content"]
+        return httpx2.Request(
+            method, _url(url), headers=headers, content=content, extensions=extensions
+        )
+
+
+_url = lru_cache(maxsize=64)(httpx2.URL)
+
+
+class Transport:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        root, _, query = provider.base_url.partition("?")
+        self._root, self._query = root.rstrip("/"), query and f"?{query}"
+        key = provider.api_key.get_secret_value() if provider.api_key else "none"
+        # Loading certificates takes 30 ms, which plain HTTP need not pay.
+        verify = root.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        http = _Http(verify=verify, follow_redirects=False)
+        self._sdk = _Sdk(api_key=key, base_url=root, http_client=http)
+        self._sdk.own_headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "mainspring",
+            **provider.headers,
+        }
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+    @asynccontextmanager
+    async def post(self, path: str, body: dict[str, Any]) -> AsyncIterator[AsyncIterator[bytes]]:
+        """The reply's bytes as they arrive. Whatever goes wrong is a `ModelError`."""
+        try:
+            response = await self._sdk.post(
+                self._root + path + self._query,
+                cast_to=httpx2.Response,
+                content=_encoded(body),
+                options=_OPTIONS,
+                stream=True,
+            )
+            try:
+                yield self._bounded(response)
+            finally:
+                await response.aclose()
+        except openai.APIStatusError as error:
+            failed = error.response
+            raise fault_of(
+                self._provider, failed.text, failed.status_code, failed.headers
+            ) from None
+        except (openai.APIConnectionError, httpx2.RequestError, aiohttp.ClientError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIError) else error
+            host = httpx2.URL(self._root).netloc.decode()
+            raise ModelUnavailableError(
+                f"{self._provider.name}: the connection to {host} failed "
+                f"({type(cause).__name__}). Check that the server is up and `base_url` is right."
+            ) from None
+
+    async def _bounded(self, response: httpx2.Response) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in response.aiter_bytes():
+            if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                raise ModelError(
+                    f"{self._provider.name}: the reply passed {MAX_BODY_BYTES:,} bytes."
+                )
+            yield chunk
+
+
+def _encoded(body: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except TypeError:  # a lone surrogate, or an integer past 64 bits
+        return well_formed(json.dumps(body, ensure_ascii=False)).encode()

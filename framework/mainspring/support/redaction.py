@@ -1,0 +1,190 @@
+"""Keeping secrets out of everything that is shown, logged or sent."""
+
+import re
+import traceback
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from mainspring.messages.errors import MainspringError
+from mainspring.messages.turn import Schema
+from mainspring.support.secret_fields import has_secret_fields, with_secrets_replaced
+from mainspring.support.text import to_json, well_formed
+
+MASK = "***"
+
+MIN_SECRET_LENGTH = 3
+DISTINCTIVE_LENGTH = 8
+CONTEXT_CHARS = 80
+
+SECRET_NAME = re.compile(
+    r"(?:^|[_-])(?:(?:api|secret|access|private|license|subscription)[_-]?key|secret|token|pwd"
+    r"|credentials?|auth(?:orization)?|cookie)$|pass(?:wd|word|phrase)$|^(?:secrets|tokens|api_?keys)$",
+    re.IGNORECASE,
+)
+
+_WORD_OR_NUMBER = re.compile(r"[^\W\d_]{1,15}|[\d.,:/-]{1,20}")
+_BEFORE_A_PASSWORD_IN_A_URL = re.compile(r"://[^/\s:@]*:\Z")
+_LABEL = re.compile(r"""(?<![\w-])([\w-]+?)(?: is)?[\\"']*\s*(?:=>|[=:\s])\s*[\\"']*\Z""")
+
+
+class _Where(IntEnum):
+    """Where a secret's text is taken for the secret."""
+
+    AS_CREDENTIAL = 1  # in a URL's password, or after a name such as `password`
+    AS_WORD = 2  # but not inside a longer word or number
+    ANYWHERE = 3
+
+
+class Redactor:
+    """Masks known secret values in text, and the fields that a schema marks as secret.
+
+    A configured secret that could be an ordinary word or number, such as `postgres`, is masked
+    only where it stands as the credential.
+    """
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._known: dict[str, _Where] = {}
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        """Add configured secrets."""
+        for secret in secrets:
+            is_ordinary = len(secret) < DISTINCTIVE_LENGTH or _WORD_OR_NUMBER.fullmatch(secret)
+            self._add(secret, _Where.AS_CREDENTIAL if is_ordinary else _Where.ANYWHERE)
+
+    def learn_in_use(self, secrets: Iterable[str]) -> list[str]:
+        """Add secrets that the text at hand is likely to repeat. Returns those that are new."""
+        return [
+            secret
+            for secret in secrets
+            if self._add(
+                secret, _Where.AS_WORD if len(secret) < DISTINCTIVE_LENGTH else _Where.ANYWHERE
+            )
+        ]
+
+    def including(self, secrets: Iterable[str]) -> "Redactor":
+        """A copy that has also learnt these secrets in use."""
+        wider = Redactor()
+        wider._known = self._known.copy()
+        if not wider.learn_in_use(secrets) and self._known:
+            wider._index = self._index
+        return wider
+
+    def text(self, text: str, *, after: str = "") -> str:
+        """`after` is what stands in front of the text, which can show it to be a credential."""
+        if not self._known:
+            return text
+        pieces, shown_to = [], 0
+        for start, end in sorted(self._find(after[-CONTEXT_CHARS:], text)):
+            if start >= shown_to:
+                pieces += [text[shown_to:start], MASK]
+            shown_to = max(shown_to, end)
+        return "".join([*pieces, text[shown_to:]]) if pieces else text
+
+    def undecided(self, text: str) -> int:
+        """How many characters at the end of streamed text could be the start of a secret."""
+        if not self._known:
+            return 0
+        spellings = self._index.spellings
+        for size in range(min(len(text), self._index.longest), 0, -1):
+            following = bisect_left(spellings, f"{text[-size:]}\0")
+            if following < len(spellings) and spellings[following].startswith(text[-size:]):
+                return size
+        return 0
+
+    def data(self, value: Any, schema: Schema | None = None) -> Any:
+        """A masked copy of JSON-like data.
+
+        Where the schema has secret fields, so is whatever does not fit it: a misplaced password.
+        """
+        if schema is not None and has_secret_fields(schema):
+            value = with_secrets_replaced(value, schema, lambda _: MASK)
+        return self._data(value, "")
+
+    def traceback(self, error: BaseException) -> str:
+        """The error as Python prints it, masked."""
+        return self.text("".join(traceback.format_exception(error)))
+
+    def exception(self, error: Exception) -> Exception:
+        """`error` or, if printing it would show a secret, a stand-in with its masked traceback."""
+        printed = "".join(traceback.format_exception(error))
+        if (masked := self.text(printed)) == printed:
+            return error
+        stand_in = MainspringError(
+            self.text("".join(traceback.format_exception_only(error)).strip())
+        )
+        stand_in.add_note(masked)
+        return stand_in
+
+    def _data(self, value: Any, name: str) -> Any:
+        if isinstance(value, str):
+            return self.text(value, after=f"{name}=")
+        if isinstance(value, dict):
+            return {self.text(str(key)): self._data(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._data(item, name) for item in value]
+        is_secret = type(value) is int and self._known.get(str(value), 0) >= _Where.AS_WORD
+        return MASK if is_secret else value
+
+    def _add(self, secret: str, where: _Where) -> bool:
+        if len(secret := well_formed(secret)) < MIN_SECRET_LENGTH:
+            return False
+        if self._known.get(secret, 0) >= where:
+            return False
+        for spelling in (secret, to_json(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")):
+            self._known[spelling] = max(where, self._known.get(spelling, where))
+        vars(self).pop("_index", None)
+        return True
+
+    @cached_property
+    def _index(self) -> "_Index":
+        return _Index(self._known)
+
+    def _find(self, context: str, text: str) -> Iterator[tuple[int, int]]:
+        index = self._index
+        for number, start, end in index.matches(well_formed(text)):
+            where, found = self._known[index.spellings[number]], text[start:end]
+            before = (context + text[max(start - CONTEXT_CHARS, 0) : start])[-CONTEXT_CHARS:]
+            if where is _Where.ANYWHERE or _stands_out(before, found, text[end : end + 1], where):
+                yield start, end
+
+
+class _Index:
+    """Finds any number of secrets in one pass."""
+
+    def __init__(self, spellings: Iterable[str]) -> None:
+        self.spellings = sorted(spellings)
+        self.longest = max(map(len, self.spellings))
+        self._automaton = AhoCorasick(self.spellings, implementation=Implementation.ContiguousNFA)
+
+    def matches(self, text: str) -> list[tuple[int, int, int]]:
+        return self._automaton.find_matches_as_indexes(text, overlapping=True)
+
+
+def _stands_out(before: str, found: str, following: str, where: _Where) -> bool:
+    if where is _Where.AS_WORD:
+        previous = re.sub(r"(?:\\[nrt]|%[0-9A-F]{2})\Z", " ", before)[-1:]
+        pairs = (previous + found[0], found[-1] + following)
+        return not any(len(pair) == 2 and (pair.isdigit() or pair.isalpha()) for pair in pairs)
+    if re.match(r"[\w-]", following):
+        return False
+    if label := _LABEL.search(before):
+        is_key_in_a_query = label[1].lower() == "key" and before[: label.start()].endswith(
+            ("?", "&")
+        )
+        if is_key_in_a_query or label[1].lower() == "bearer" or SECRET_NAME.search(label[1]):
+            return True
+    return bool(_BEFORE_A_PASSWORD_IN_A_URL.search(before))
+
+
+def whereabouts(error: BaseException) -> str:
+    """An exception's type and stack without its text, which may hold a secret unknown to us."""
+    frames = traceback.extract_tb(error.__traceback__)[-5:]
+    stack = " < ".join(f"{f.filename}:{f.lineno} in {f.name}" for f in reversed(frames))
+    return f"{type(error).__name__} at {stack}"
