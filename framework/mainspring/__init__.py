@@ -3,6 +3,7 @@
 from mainspring.agent.advisors import Advisor, CallNext
 from mainspring.agent.agent import Agent
 from mainspring.agent.listeners import ToolCallListener
+from mainspring.agent.run.service import Runs
 from mainspring.agent.settings import AgentSettings
 from mainspring.context.beans.definition import Qualifier, bean
 from mainspring.context.beans.injection import Inject
@@ -115,6 +116,7 @@ __all__ = [
     "RunState",
     "RunStore",
     "RunTimeoutError",
+    "Runs",
     "Starter",
     "StepLimitError",
     "StoreError",

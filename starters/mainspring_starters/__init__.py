@@ -37,12 +37,9 @@ _STARTERS = {
 def _load(name: str) -> object:
     if name not in _STARTERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from mainspring.support import quick_imports
-
     module, extra = _STARTERS[name]
     try:
-        with quick_imports():
-            return getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.{module}"), name)
     except ModuleNotFoundError as error:
         if extra is None:
             raise

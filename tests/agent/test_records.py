@@ -81,7 +81,7 @@ def choosy(request):
 
 @pytest.mark.parametrize("name", ["photo", "rude"])
 async def test_a_result_that_was_rejected_does_not_break_its_conversation(bank, run, name):
-    async with bank(call(name), *[choosy] * 3, tools=[photo, rude]) as app:
+    async with bank(call(name), *[choosy] * 4, tools=[photo, rude]) as app:
         with pytest.raises(ModelError):
             await run(app.agent, **HERE)
         assert [(await run(app.agent, **HERE)).text for _ in range(2)] == ["Hello."] * 2
@@ -99,6 +99,26 @@ async def test_nor_does_one_that_the_provider_first_sees_with_a_later_question(b
         assert [(await run(app.agent, **HERE)).text for _ in range(2)] == ["Hello."] * 2
 
 
+async def test_nor_does_a_call_whose_arguments_are_rejected(bank, run):
+    def filtered(request):
+        sent = [c.arguments for message in request.messages for c in message.tool_calls]
+        return ContentFilterError("Filtered.") if "forbidden" in str(sent) else "Hello."
+
+    async with bank(call("rude", words="forbidden"), *[filtered] * 5, tools=[rude]) as app:
+        with pytest.raises(ContentFilterError):
+            await run(app.agent, **HERE)
+        assert [(await run(app.agent, **HERE)).text for _ in range(2)] == ["Hello."] * 2
+
+
+@pytest.mark.parametrize("status", [400, 404])
+async def test_a_result_is_withheld_only_when_that_is_shown_to_help(bank, run, status):
+    async with bank(call("rude"), ModelError("No.", status=status), "Hello.", tools=[rude]) as app:
+        with pytest.raises(ModelError):
+            await run(app.agent, **HERE)
+        await run(app.agent, **HERE)
+    assert app.model.requests[-1].messages[2].content == "forbidden words"
+
+
 async def test_nor_does_an_image_that_an_earlier_model_took(bank):
     async with bank(call("photo"), "A cat.", choosy, choosy, tools=[photo]) as app:
         await app.agent.run("Look", **HERE)
@@ -113,7 +133,7 @@ async def test_a_server_that_refuses_an_image_with_a_500_is_not_taken_to_be_down
         with pytest.raises(ModelError):
             await app.agent.run("Look", **HERE)
         assert (await app.agent.run("Hello", **HERE)).text == "Hello."
-    assert len(server.requests) == 3
+    assert len(server.requests) == 4
 
 
 @pytest.mark.parametrize("before", [[], [DELEGATE]])

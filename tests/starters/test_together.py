@@ -65,7 +65,7 @@ async def test_the_order_of_bases_changes_no_bean(bases):
     async with scripted(combined(*bases)) as app:
         chosen = [type(app.get(k)).__name__ for k in (AuditLog, ChatMemory, RunStore, ToolExecutor)]
         assert chosen == ["SqlAuditLog", "SqlMemory", "SqlRunStore", "TracedExecutor"]
-        assert app.agent.runtime.dispatcher and "read_file" in app.agent.toolbox().tools
+        assert app.runs.dispatcher and "read_file" in app.agent.toolbox().tools
 
 
 async def test_a_servers_tool_waits_across_a_restart_and_runs_once():

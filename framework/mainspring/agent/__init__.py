@@ -1,21 +1,26 @@
 """The ReAct loop, and what stands around it: advisors, listeners, approvals and limits."""
 
-from mainspring.agent.agent import MAX_ID_CHARS, RunOptions
 from mainspring.agent.delegation import AgentTool
 from mainspring.agent.listeners import Listeners
-from mainspring.agent.run.closing import CANCELLED, close_stored
-from mainspring.agent.run.job import Dispatcher, Job, Runtime, Sink
+from mainspring.agent.masker import Masker
+from mainspring.agent.run.closing import ABANDONED, close_stored
+from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import hold, perform
+from mainspring.agent.run.options import MAX_ID_CHARS, RunOptions
+from mainspring.agent.run.runtime import AgentParts, ClientChooser, Runtime
 from mainspring.agent.run.streaming import EventStream
 
 __all__ = [
-    "CANCELLED",
+    "ABANDONED",
     "MAX_ID_CHARS",
+    "AgentParts",
     "AgentTool",
+    "ClientChooser",
     "Dispatcher",
     "EventStream",
     "Job",
     "Listeners",
+    "Masker",
     "RunOptions",
     "Runtime",
     "Sink",

@@ -3,21 +3,19 @@
 import asyncio
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mainspring.agent.run.closing import close_sub_agent, decisions_for
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.lifecycle import perform
 from mainspring.agent.run.run import Run
+from mainspring.agent.run.runtime import AgentParts
 from mainspring.messages.errors import MainspringError, OutcomeUnknownError, ToolError
 from mainspring.messages.message import Message, ended_calls
 from mainspring.messages.runs import RunInfo, RunResult
 from mainspring.stores.run_state import child_run_id
 from mainspring.support.tasks import uninterrupted
 from mainspring.tools.call_context import Paused, ToolContext
-
-if TYPE_CHECKING:
-    from mainspring.agent.agent import Agent
 
 MAX_LISTED = 50
 
@@ -34,7 +32,7 @@ class AgentTool:
         "additionalProperties": False,
     }
 
-    def __init__(self, name: str, description: str, agents: Mapping[str, "Agent"]) -> None:
+    def __init__(self, name: str, description: str, agents: Mapping[str, AgentParts]) -> None:
         self.name = name
         self.description = description or f"Give a task to the agent '{name}'."
         self._agents = agents  # looked up late, since agents can name each other
@@ -68,14 +66,15 @@ class AgentTool:
 
     async def _delegate(self, task: str, context: ToolContext, parent: Run) -> str:
         agent, run_id = self._agents[self.name], child_run_id(context.call_id)
-        info = RunInfo(run_id, agent.name, context.principal, parent_run_id=context.run_id)
-        job = Job(agent, info, parent=parent)
-        if paused := await agent.runtime.runs.load(run_id):
+        variables = context.run.variables
+        info = RunInfo(run_id, agent.name, context.principal, None, context.run_id, variables)
+        job = Job(parent.runtime, agent, info)
+        if paused := await parent.runtime.runs.load(run_id):
             job.decisions = decisions_for(paused, parent.state.decisions)
         else:
             job.question = Message("user", task)
-        result = await perform(job)
-        if result.pending and (paused := await agent.runtime.runs.load(run_id)):
+        result = await perform(job, parent)
+        if result.pending and (paused := await parent.runtime.runs.load(run_id)):
             parent.ledger.wait_for_sub_agent(context.call_id, paused.waiting)
             raise Paused(result.pending)
         parent.ledger.note_sub_agent(context.call_id, result.messages)

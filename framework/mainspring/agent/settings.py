@@ -1,14 +1,21 @@
 """One entry under `agents`."""
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 
+from mainspring.agent.templates import compiled
 from mainspring.context.config.settings import Settings
+from mainspring.models.params import Params
 
 
 class AgentSettings(Settings):
+    """One agent's model, prompt, tools and limits. `docs/agents.md` explains each field."""
+
     provider: str | None = None
     fallbacks: list[str] = []
     system: str = ""
+    system_template: str | None = None
+    params: Params = {}
+    advisors: list[str] = []  # of this agent alone, as package.module:name
     description: str = ""  # shown to an agent that has this one as a tool
     tools: list[str] | None = None
 
@@ -20,3 +27,12 @@ class AgentSettings(Settings):
     max_corrections: NonNegativeInt = 2
     max_depth: PositiveInt = 5
     max_tools: PositiveInt = 100
+
+    @field_validator("system_template")
+    @classmethod
+    def _usable(cls, template: str | None, known: ValidationInfo) -> str | None:
+        if template and known.data.get("system"):
+            raise ValueError('an agent has `system` or `system_template`. Set `system: ""`')
+        if template:
+            compiled(template)
+        return template

@@ -203,12 +203,20 @@ class Starter:
                         yield name, cls, options
 
     def _methods(self) -> list[Definition]:
+        declared = [each for each in self._declarations() if each[2].is_active(self.config)]
+        certain = Registry(self._defined(each for each in declared if not each[2].if_bean))
+        return self._defined(
+            (name, cls, options)
+            for name, cls, options in declared
+            if not options.if_bean or certain.has(options.if_bean)
+        )
+
+    def _defined(self, declared: Iterable[tuple[str, type, BeanOptions]]) -> list[Definition]:
         # An override whose condition is off leaves the base class's bean in place.
         active: dict[str, Definition] = {}
-        for name, cls, options in self._declarations():
-            if options.is_active(self.config):
-                method = vars(cls)[name].__get__(self, cls)
-                active[name] = Definition.of_method(name, method, cls, options, active.get(name))
+        for name, cls, options in declared:
+            method = vars(cls)[name].__get__(self, cls)
+            active[name] = Definition.of_method(name, method, cls, options, active.get(name))
         return list(active.values())
 
     def _replaced(self, definitions: list[Definition]) -> list[Definition]:

@@ -1,11 +1,12 @@
 """Who a run is for, and what came of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, final
 
 from typing_extensions import TypeVar
 
+from mainspring.messages.json_data import json_object
 from mainspring.messages.message import Message, ToolCall, Usage
 
 RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
@@ -13,19 +14,30 @@ RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
 OutputT = TypeVar("OutputT", covariant=True, default=Any)
 
 
+@final
 @dataclass(frozen=True, slots=True, init=False)
 class Principal:
-    """The person or system on whose behalf a run acts."""
+    """The person or system on whose behalf a run acts. `claims` is JSON data, such as a tenant."""
 
     id: str
     roles: tuple[str, ...]
+    claims: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
 
-    def __init__(self, id: str, roles: Collection[str] = ()) -> None:
+    def __init__(
+        self, id: str, roles: Collection[str] = (), claims: Mapping[str, Any] | None = None
+    ) -> None:
         names = (roles,) if isinstance(roles, str) else tuple(roles)
         if not all(isinstance(text, str) for text in (id, *names)):
             raise TypeError(f"A principal's id and roles are strings, not {id!r} and {names!r}.")
         object.__setattr__(self, "id", id)
         object.__setattr__(self, "roles", names)
+        object.__setattr__(self, "claims", json_object(claims, "A principal's claims"))
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError(
+            f"{cls.__name__}: a stored run would lose a subclass's fields. "
+            "Put them in Principal(id, roles, claims={...})."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +56,16 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class RunInfo:
+    """What tools, advisors and listeners know of a run. All of it is stored with the run."""
+
     run_id: str
     agent: str
     principal: Principal | None = None
     conversation_id: str | None = None
     parent_run_id: str | None = None
+    variables: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)  # the caller's
+    # JSON data that advisors and tools keep for later turns, and for the result.
+    notes: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def owner(self) -> str | None:
@@ -60,6 +77,8 @@ NO_RUN = RunInfo("", "")
 
 @dataclass(frozen=True, slots=True)
 class RunResult(Generic[OutputT]):
+    """What came of a run, or of its part so far."""
+
     run_id: str
     status: RunStatus
     text: str
@@ -70,3 +89,5 @@ class RunResult(Generic[OutputT]):
     usage: Usage
     steps: int
     wrote: bool = False  # a tool that is not read-only has begun, here or in a sub-agent
+    agent: str = "default"  # who answered
+    notes: dict[str, Any] = field(default_factory=dict, repr=False)  # see `RunInfo.notes`

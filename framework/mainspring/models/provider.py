@@ -12,6 +12,7 @@ from pydantic import (
 from mainspring.context.config.settings import Settings
 from mainspring.context.config.untyped import FreeForm
 from mainspring.messages.message import Usage
+from mainspring.models.params import Params
 
 
 class Prices(Settings):
@@ -40,7 +41,7 @@ class Provider(Settings):
     api_key: SecretStr | None = None
     api_key_env: str | None = None
     headers: dict[str, str] = Field(default={}, repr=False)
-    params: FreeForm = {}
+    params: Params = {}
     prices: Prices | None = None
 
     tool_calling: Literal["auto", "native", "prompted"] = "auto"

@@ -66,7 +66,10 @@ class RunStore(Protocol):
         """The newest first. Runs that another run started are left out."""
 
     async def delete_conversation(self, conversation_id: str) -> None:
-        """Delete its runs, and the runs that they started."""
+        """Delete its runs, and the runs that they started.
+
+        In the same step, a run that `has_key` leaves `state.spent()` in its place.
+        """
 
 
 def busy(key: str) -> RunConflictError:

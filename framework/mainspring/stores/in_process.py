@@ -160,10 +160,13 @@ class InProcessRunStore(RunStore):
     async def delete_conversation(self, conversation_id: str) -> None:
         infos = [state.info for state in self._all()]
         doomed = {info.run_id for info in infos if info.conversation_id == conversation_id}
+        spent = [s.spent() for s in map(self._stored, doomed) if s and s.has_key]
         while doomed:
             for run_id in doomed:
                 self._forget(run_id)
             doomed = {info.run_id for info in infos if info.parent_run_id in doomed}
+        for state in spent:
+            self._keyed[state.info.run_id] = time.monotonic() + KEY_SECONDS, state
 
     def _stored(self, run_id: str) -> RunState | None:
         if run_id in self._keyed:

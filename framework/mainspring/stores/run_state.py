@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from mainspring.messages.message import Message, ToolCall, Usage
-from mainspring.messages.runs import Decision, RunInfo, RunResult, RunStatus
+from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult, RunStatus
 
 UNFINISHED: tuple[RunStatus, ...] = ("running", "paused")
 
@@ -29,8 +29,20 @@ class CallEntry:
     caller: str | None = None  # for a sub-agent's call, the call of this run that led to it
 
 
+@dataclass(frozen=True, slots=True)
+class RunRequest:
+    """The options that a run was asked with. They never change, so a store can write them once."""
+
+    system: str | None = None
+    provider: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    history: tuple[Message, ...] = ()
+
+
 @dataclass(slots=True)
 class RunState:
+    """A run as a `RunStore` keeps it."""
+
     info: RunInfo
     messages: list[Message]  # this run's own; only ever appended to
     status: RunStatus = "running"
@@ -49,6 +61,8 @@ class RunState:
     output_schema: dict[str, Any] | None = None  # outlasts the type, which is code
     error: str | None = None
     created_at: float = field(default_factory=time.time)
+    request: RunRequest = field(default_factory=RunRequest)
+    context: str | None = None  # what `before_run` added to the question, once it has been asked
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         """The calls of the last turn that have no result yet."""
@@ -89,7 +103,17 @@ class RunState:
             usage=self.usage,
             steps=self.steps,
             wrote=self.wrote,
+            agent=self.info.agent,
+            notes=dict(self.info.notes),
         )
+
+    def spent(self) -> "RunState":
+        """What stays of a deleted run with a key, so that a late retry does not begin it afresh."""
+        owner = self.info.owner
+        info = RunInfo(
+            self.info.run_id, self.info.agent, None if owner is None else Principal(owner)
+        )
+        return RunState(info, [Message("user")], "cancelled", has_key=True, withdrawn=True)
 
     def copy(self, messages: list[Message] | None = None) -> "RunState":
         """Its lists and dicts are its own, but for given `messages`. Their items are immutable."""

@@ -1,6 +1,6 @@
 """Small things that the framework and starters both need: text, tasks, logs and masking."""
 
-from mainspring.support.imports import import_object, quick_imports
+from mainspring.support.imports import import_object, lazy_exports
 from mainspring.support.log import Log
 from mainspring.support.redaction import CONTEXT_CHARS, MASK, whereabouts
 from mainspring.support.schema import TAGGED_CALLS
@@ -21,7 +21,7 @@ __all__ = [
     "from_json",
     "has_secret_fields",
     "import_object",
-    "quick_imports",
+    "lazy_exports",
     "secrets_in",
     "to_json",
     "uninterrupted",

@@ -1,9 +1,8 @@
 """Imports that happen late."""
 
-import gc
 import pkgutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 from mainspring.messages.errors import ConfigurationError
@@ -20,16 +19,12 @@ def import_object(reference: str, where: str) -> Any:
         ) from error
 
 
-@contextmanager
-def quick_imports() -> Iterator[None]:
-    """A large import makes no garbage, yet sets off collections that cost a fifth of its time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()
-            gc.unfreeze()  # together these age the new objects, without a pass over them
-        if collecting:
-            gc.enable()
+def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A package's `__getattr__`, which imports each name from its module when first asked."""
+
+    def load(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return load

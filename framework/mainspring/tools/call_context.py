@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 from mainspring.messages.errors import MainspringError
 from mainspring.messages.events import Event
@@ -65,6 +66,10 @@ class ToolContext:
     @property
     def principal(self) -> Principal | None:
         return self.run.principal
+
+    @property
+    def variables(self) -> Mapping[str, Any]:
+        return self.run.variables
 
     @property
     def run_id(self) -> str:

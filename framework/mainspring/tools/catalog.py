@@ -1,6 +1,6 @@
 """Every tool that an application has, from which each agent takes the ones that it lists."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -14,22 +14,33 @@ from mainspring.tools.toolset import ToolSource
 log = Log(__name__)
 
 
+class ToolSelection:
+    """The tools that one agent has. Calling it gives them as they are now."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+
+    def __call__(self) -> Toolbox:
+        return self._toolbox
+
+
 class ToolCatalog:
+    """An application's own tools, and its toolsets."""
+
     def __init__(self, own: Iterable[ManagedTool], sources: Iterable[ToolSource] = ()) -> None:
         self.own = by_name(own)
         self.sources = list(sources)
 
     def select(
         self, names: Sequence[str] | None, *, agents: Mapping[str, ManagedTool], max_tools: int
-    ) -> Callable[[], Toolbox]:
+    ) -> ToolSelection:
         """Names may be tools, patterns such as `git_*`, sources or agents. None is our own."""
         if names is None:
-            toolbox = Toolbox(self.own.values(), max_tools=max_tools)
-            return lambda: toolbox
+            return ToolSelection(Toolbox(self.own.values(), max_tools=max_tools))
         return _Selection(self, names, agents, max_tools)
 
 
-class _Selection:
+class _Selection(ToolSelection):
     """A toolbox that follows its sources. After start-up, a source cannot make it fail."""
 
     def __init__(
@@ -42,7 +53,7 @@ class _Selection:
         self._catalog, self._names, self._agents = catalog, names, agents
         self._max_tools = max_tools
         self._seen = self._offers()
-        self._toolbox = Toolbox(self._chosen(strict=None not in self._seen), max_tools=max_tools)
+        super().__init__(Toolbox(self._chosen(strict=None not in self._seen), max_tools=max_tools))
 
     def __call__(self) -> Toolbox:
         offers = self._offers()

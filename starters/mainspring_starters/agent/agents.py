@@ -2,8 +2,16 @@
 
 from collections.abc import Sequence
 
-from mainspring import Advisor, Agent, AgentSettings, Config, ConfigurationError, NotFoundError
-from mainspring.agent import AgentTool, Runtime
+from mainspring import (
+    Advisor,
+    Agent,
+    AgentSettings,
+    Config,
+    ConfigurationError,
+    NotFoundError,
+    Runs,
+)
+from mainspring.agent import AgentTool
 from mainspring.context import bind, mapping_at
 from mainspring.messages import suggest
 from mainspring.tools import ToolCatalog, tools_in
@@ -17,6 +25,8 @@ class UnknownAgentError(NotFoundError, KeyError):
 class Agents(dict[str, Agent]):
     """An application's agents, by name."""
 
+    runs: Runs
+
     def __missing__(self, name: str) -> Agent:
         raise UnknownAgentError(f"There is no agent '{name}'. {suggest(name, self)}")
 
@@ -26,15 +36,16 @@ async def build_agents(
     clients: ChatClients,
     catalog: ToolCatalog,
     advisors: Sequence[Advisor],
-    runtime: Runtime,
+    runs: Runs,
 ) -> Agents:
     declared = _declared(config, clients)
     as_tools = {
-        name: tools_in(AgentTool(name, settings.description, runtime.agents))[0]
+        name: tools_in(AgentTool(name, settings.description, runs.runtime.agents))[0]
         for name, settings in declared.items()
         if any(name in (other.tools or ()) for other in declared.values())
     }
     agents = Agents()
+    agents.runs = runs
     for name, settings in declared.items():
         try:
             tools = catalog.select(settings.tools, agents=as_tools, max_tools=settings.max_tools)
@@ -47,7 +58,7 @@ async def build_agents(
             tools=tools,
             advisors=advisors,
             settings=settings,
-            runtime=runtime,
+            runs=runs,
             prepare=clients.preparation(settings.provider or ""),
         )
     return agents

@@ -16,6 +16,7 @@ from mainspring import (
     ConfigurationError,
     Redactor,
     RunResult,
+    Runs,
     RunStore,
     Starter,
     Tool,
@@ -76,6 +77,11 @@ class AgentStarter(Starter):
     def agents(self) -> Agents:
         self.check_loop()
         return self.get(Agents)
+
+    @property
+    def runs(self) -> Runs:
+        self.check_loop()
+        return self.get(Runs)
 
     @property
     def agent(self) -> Agent:
@@ -189,7 +195,6 @@ class AgentStarter(Starter):
         runs: RunStore,
         listeners: Listeners,
         redactor: Redactor,
-        dispatcher: Dispatcher | None,
     ) -> Runtime:
         return Runtime(
             executor=executor,
@@ -197,7 +202,6 @@ class AgentStarter(Starter):
             runs=runs,
             listeners=listeners,
             redactor=redactor,
-            dispatcher=dispatcher,
         )
 
     @bean
@@ -209,7 +213,12 @@ class AgentStarter(Starter):
         components: list[Component],
         beans: list[Advisor],
         runtime: Runtime,
+        dispatcher: Dispatcher | None,
     ) -> AsyncIterator[Agents]:
         advisors = members("advisors", components, beans)
-        yield await build_agents(config, clients, catalog, advisors, runtime)
+        yield await build_agents(config, clients, catalog, advisors, Runs(runtime, dispatcher))
         await runtime.close()
+
+    @bean
+    def runs_service(self, agents: Agents) -> Runs:
+        return agents.runs

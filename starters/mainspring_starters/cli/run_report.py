@@ -5,10 +5,9 @@ from datetime import datetime
 from typing import Self
 
 from mainspring import RunConflictError, RunState, ToolCall
-from mainspring.agent import Runtime, hold
+from mainspring.agent import Masker, Runtime, hold
 from mainspring.support import to_json
 from mainspring_starters.cli.terminal import spelled_out
-from mainspring_starters.masking import Masker
 
 Line = tuple[str, str]  # a label and its text
 

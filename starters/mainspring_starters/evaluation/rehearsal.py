@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from mainspring import Agent, ToolCall, ToolContext, ToolExecutor, ToolResult
+from mainspring import Agent, Runs, ToolCall, ToolContext, ToolExecutor, ToolResult
 from mainspring.agent import Runtime
 from mainspring.tools import CallHost, GuardedExecutor, ManagedTool, ToolOptions
 from mainspring_starters.evaluation.judging import fits
@@ -13,11 +13,17 @@ from mainspring_starters.evaluation.suite import Case, ExpectedCall
 
 def understudy(agent: Agent, case: Case, executed: Collection[str]) -> Agent:
     """The agent with stores of its own and no dispatcher, so no other process sees its run."""
-    real = agent.runtime
+    real = agent.runs.runtime
     executor = _Rehearsal(real, case, executed)
     runtime = Runtime(executor=executor, listeners=real.listeners, redactor=real.redactor)
     return Agent(
-        agent.client, name=agent.name, tools=agent.toolbox, settings=agent.settings, runtime=runtime
+        agent.client,
+        name=agent.name,
+        tools=agent.parts.tools,
+        advisors=agent.parts.advisors,
+        settings=agent.settings,
+        runs=Runs(runtime),
+        choose_client=agent.parts.choose_client,
     )
 
 

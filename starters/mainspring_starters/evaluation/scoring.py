@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mainspring import Agent, MainspringError, Principal, RunResult, ToolCall
+from mainspring.agent import Masker
 from mainspring_starters.cli.terminal import one_line
 from mainspring_starters.cli.transcript import describe
 from mainspring_starters.evaluation.judging import calls_agree, missing_texts, valid_calls
 from mainspring_starters.evaluation.rehearsal import understudy
 from mainspring_starters.evaluation.suite import Case, Suite
-from mainspring_starters.masking import Masker
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ class Examiner:
         }
 
     async def examine(self, *, jobs: int, on_mark: Callable[[Mark], None]) -> list[Mark]:
-        if self._agent.prepare:
-            await self._agent.prepare()  # loading a model is on no case's clock
+        if self._agent.parts.prepare:
+            await self._agent.parts.prepare()  # loading a model is on no case's clock
         waiting, marks = iter(self._suite.cases), []
 
         async def work() -> None:
@@ -65,7 +65,7 @@ class Examiner:
 
     def _faults(self, case: Case, result: RunResult) -> Iterator[str]:
         calls = valid_calls(result, self.tools)
-        masker = Masker(self.tools, self._agent.runtime.redactor, result.messages)
+        masker = Masker(self.tools, self._agent.runs.runtime.redactor, result.messages)
         if not calls_agree(case, calls, self.tools):
             wanted = (ToolCall(each.tool, each.arguments) for each in case.calls or ())
             yield f"expected {_listed(wanted, masker)}"

@@ -80,7 +80,15 @@ class SqlRunStore(RunStore):
 
     async def delete_conversation(self, conversation_id: str) -> None:
         in_it = runs.c.conversation_id == conversation_id
-        await self._database.write(lambda connection: delete_runs(connection, in_it))
+
+        def delete(connection: Connection) -> None:
+            doomed = _readable(connection, connection.execute(_STATES.where(in_it)).all())
+            spent = [state.spent() for state in doomed if state.has_key]
+            delete_runs(connection, in_it)
+            for state in spent:
+                _save(connection, state, len(state.messages))
+
+        await self._database.write(delete)
         # If the messages are here too, deleting them comes next and erases both at once.
         if not await self._database.read(lambda c: has_conversation(c, conversation_id)):
             await self._database.erase_deleted()

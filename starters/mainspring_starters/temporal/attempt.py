@@ -25,7 +25,7 @@ from mainspring import (
     ToolStarted,
     TurnStarted,
 )
-from mainspring.agent import CANCELLED, Job, Runtime, close_stored, hold, perform
+from mainspring.agent import ABANDONED, Job, Runtime, close_stored, hold, perform
 from mainspring.support import cancel_and_wait, uninterrupted
 from mainspring_starters.temporal.board import Assignment, JobBoard
 from mainspring_starters.temporal.wire import Outcome, encode_event
@@ -83,11 +83,11 @@ class Attempt:
     async def _outcome(self) -> Outcome | None:
         if self._assignment.cancelled:
             return await close_cancelled(self._runtime, self._info)
-        job = self._assignment.request.job(self._runtime.agents)
+        job = self._assignment.request.job(self._runtime)
         if self._assignment.attempt > 1:
             self._events.append(encode_event(TextReset(run=self._info)))
             state = await self._runtime.runs.load(self._info.run_id)
-            if state and not job.has_key and _is_under_way(job, state):  # a key finds its run
+            if state and not job.by_key and _is_under_way(job, state):  # a key finds its run
                 if state.status != "running":
                     return Outcome.of_state(state)
                 job = replace(job, question=None, decisions={})
@@ -142,10 +142,10 @@ class Attempt:
 async def close_cancelled(runtime: Runtime, info: RunInfo) -> Outcome:
     """End the run if a worker left it half done. One that is still paused stays so."""
     state = await runtime.runs.load(info.run_id)
-    if state and state.status == "running" and (agent := runtime.agents.get(info.agent)):
+    if state and state.status == "running" and info.agent in runtime.agents:
         with suppress(RunConflictError):  # another job has it
             async with hold(runtime, info, 0):
-                await close_stored(agent, state, CANCELLED, for_good=False)
+                await close_stored(runtime, info.run_id, ABANDONED)
         state = await runtime.runs.load(info.run_id)
     return Outcome.cancelled(info.run_id, state)
 

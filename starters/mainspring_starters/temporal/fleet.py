@@ -58,7 +58,7 @@ class Fleet(Dispatcher):
             await self._start(job_id, request, lifetime=DAY + 2 * job.agent.settings.timeout)
             outcome = await self._wait(job_id, job.sink)
         except FleetError as error:
-            error.attach(await self._withdraw(job_id, job), has_key=job.has_key)
+            error.attach(await self._withdraw(job_id, job), has_key=job.by_key)
             raise
         except BaseException:
             with suppress(StoreError):
@@ -156,9 +156,9 @@ class Fleet(Dispatcher):
         """A caller that leaves, or is told of a failure, leaves nothing going on."""
         try:
             await self._stop(job_id, job.info)
-            return (await close_cancelled(job.agent.runtime, job.info)).result
+            return (await close_cancelled(job.runtime, job.info)).result
         except StoreError as error:
-            error.retryable = job.has_key  # nobody can say whether the run wrote
+            error.retryable = job.by_key  # nobody can say whether the run wrote
             raise
 
     async def _stop(self, job_id: str, info: RunInfo) -> None:

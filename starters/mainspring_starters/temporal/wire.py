@@ -1,6 +1,6 @@
 """What a client and a worker say to each other, as plain data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self, cast, get_type_hints
@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 
 import mainspring
 from mainspring import (
-    Agent,
     ChatRequest,
     Decision,
     Event,
@@ -23,7 +22,8 @@ from mainspring import (
     RunState,
     TurnStarted,
 )
-from mainspring.agent import Job
+from mainspring.agent import Job, Runtime
+from mainspring.stores import RunRequest
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.temporal.references import guards, refer_to, resolve
 
@@ -40,7 +40,8 @@ class Request:
     output: Any
     streamed: bool
     trace: dict[str, str] = field(default_factory=dict)
-    has_key: bool = False
+    by_key: bool = False
+    options: RunRequest = field(default_factory=RunRequest)
 
     @classmethod
     def of(cls, job: Job, trace: dict[str, str] | None = None) -> Self:
@@ -48,10 +49,12 @@ class Request:
         output = None if job.output is None else refer_to(job.output, "output")
         asked = (job.info, job.question, dict(job.decisions))
         streamed = job.sink is not None
-        return cls(*asked, tools, guards(job.tools), output, streamed, trace or {}, job.has_key)
+        return cls(
+            *asked, tools, guards(job.tools), output, streamed, trace or {}, job.by_key, job.request
+        )
 
-    def job(self, agents: Mapping[str, Agent]) -> Job:
-        if self.info.agent not in agents:
+    def job(self, runtime: Runtime) -> Job:
+        if (agent := runtime.agents.get(self.info.agent)) is None:
             raise NotFoundError(f"The worker has no agent '{self.info.agent}'.")
         tools = [resolve(tool, "tools") for tool in self.tools]
         if (found := guards(tools)) != self.guards:
@@ -61,7 +64,7 @@ class Request:
             )
         output = self.output and resolve(self.output, "output")
         asked = (self.info, self.question, self.decisions)
-        return Job(agents[self.info.agent], *asked, tools, output, has_key=self.has_key)
+        return Job(runtime, agent, *asked, tools, output, self.options, by_key=self.by_key)
 
 
 @dataclass(frozen=True)

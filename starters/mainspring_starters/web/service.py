@@ -8,11 +8,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from mainspring import Agent, ChatMemory, Config, Message, Principal, Redactor, RunStore
+from mainspring.agent import Masker
 from mainspring.context import BeanInfo
 from mainspring.tools import ManagedTool
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.audit import AuditLog
-from mainspring_starters.masking import Masker
 from mainspring_starters.web.access import Access
 from mainspring_starters.web.admission import Admission
 from mainspring_starters.web.contracts import HttpMiddleware

@@ -16,9 +16,9 @@ from mainspring import (
     ToolCall,
     Usage,
 )
+from mainspring.agent import Masker
 from mainspring.messages import Outcome, Role, RunStatus
 from mainspring.stores import CallEntry, child_run_id
-from mainspring_starters.masking import Masker
 from mainspring_starters.web.service import Service
 
 

@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 
 from mainspring.agent.run.run import Run
 from mainspring.agent.run.turn import MAX_CONCURRENT_CALLS
+from mainspring.agent.run.writes import Identity
 from mainspring.messages.message import ToolCall
 from mainspring.support.tasks import cancel_and_wait
 from mainspring.tools.call_context import ToolResult
@@ -49,18 +50,15 @@ async def _execute(run: Run, group: list[ToolCall]) -> list[ToolResult]:
 
 async def _pause_later_calls(run: Run) -> None:
     """List all that this turn needs, so that a person can decide it in one go, and each once."""
-    listed: set[tuple[str, str]] = set()
+    listed: set[Identity] = set()
     for position, call in enumerate(list(run.ledger.open)):
         tool = run.toolbox.tools.get(call.name)
         if call.error or not (tool and tool.allows(run.state.info.principal)):
             continue
         try:
-            terms = run.clear(call, tool)
-            identities = {(tool.name, identity) for identity in terms.validated.identities()}
-            is_repeat = tool.writes and not tool.repeatable and not listed.isdisjoint(identities)
-            listed |= identities
+            terms = run.ledger.clear_ahead(call, tool, listed)
             is_open = position > 0 and run.ledger[call.id].status in ("open", "waiting")
-            if is_repeat or terms.refusal or not (is_open and tool.needs_approval(terms)):
+            if terms.refusal or not (is_open and tool.needs_approval(terms)):
                 continue
             terms = await tool.previewed(terms, tool.redactor_for(call, run.runtime.redactor))
         except Exception:

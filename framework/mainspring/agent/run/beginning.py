@@ -9,7 +9,7 @@ from mainspring.agent.run.closing import SUPERSEDED, close_stored, decisions_for
 from mainspring.agent.run.idempotency import check_same_request, going_on
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.limits import check_limits
-from mainspring.agent.run.run import Run
+from mainspring.agent.run.run import Model, Run
 from mainspring.messages.errors import InputError, LimitError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.models.typed_output import output_type
@@ -19,31 +19,33 @@ from mainspring.stores.run_state import UNFINISHED, RunState
 TITLE_CHARS = 80
 
 
-async def run_for(job: Job) -> Run | RunState:
+async def run_for(job: Job, parent: Run | None) -> Run | RunState:
     """A state in place of a run says that the job's key has its result already."""
     if job.question is None:
-        return await _resume(job)
+        return await _resume(job, parent)
     # First, so that bad input disturbs nothing.
     output_type(job.output, None)
     job.agent.toolbox(job.tools)
-    if job.has_key and (state := await job.agent.runtime.runs.load(job.info.run_id)):
+    if job.by_key and (state := await job.runtime.runs.load(job.info.run_id)):
         check_same_request(job, state)
         return state if state.status in ("completed", "paused") else await _go_on(job)
-    await _take_turn_in_conversation(job, job.question)
-    state = RunState(job.info, [job.question], has_key=job.has_key)
-    run = Run(job, state, await _conversation_of(job, state))
+    state = RunState(job.info, [job.question], has_key=job.by_key, request=job.request)
+    model = await _model_for(job, state)
+    for left in await _unfinished_in_conversation(job, job.question):
+        await close_stored(job.runtime, left.info.run_id, SUPERSEDED)
+    run = Run(job, state, await _conversation_of(job, state), parent, model)
     if run.toolbox.searchable:
         run.reveal(run.toolbox.find(job.question.content, job.info.principal))
     return run
 
 
-async def _resume(job: Job) -> Run:
+async def _resume(job: Job, parent: Run | None) -> Run:
     state, run_id = await _claim(job), job.info.run_id
     if state.status not in UNFINISHED:
         raise RunConflictError(f"Run {run_id} is already {state.status}.")
     if stale := job.decisions.keys() - decisions_for(state, job.decisions):
         raise RunConflictError(f"Run {run_id} is not waiting for {', '.join(sorted(stale))}.")
-    run = await _taken_up(job, state)
+    run = await _taken_up(job, state, parent)
     for call in run.ledger.open:
         approved = call.id in job.decisions and job.decisions[call.id].approved
         if approved and call.name not in run.toolbox.tools:
@@ -62,42 +64,52 @@ async def _go_on(job: Job) -> Run:
         except LimitError as error:
             error.attach(state.result(), has_key=True)
             raise
-        await _take_turn_in_conversation(job, state.messages[0])
+        for newer in await _unfinished_in_conversation(job, state.messages[0]):
+            raise RunConflictError(
+                f"The conversation has moved on to run {newer.info.run_id}, which is unfinished."
+            )
         state.status, state.error, state.elapsed, state.corrections = "running", None, 0.0, 0
-    return await _taken_up(job, state)
+    return await _taken_up(job, state, None)
 
 
-async def _taken_up(job: Job, state: RunState) -> Run:
-    run = Run(job, state, await _conversation_of(job, state))
+async def _taken_up(job: Job, state: RunState, parent: Run | None) -> Run:
+    model = await _model_for(job, state)
+    run = Run(job, state, await _conversation_of(job, state), parent, model)
     if state.messages[-1].role == "assistant" and state.messages[-1].outcome:
         run.ledger.add(going_on(state.messages[0]))
     return run
 
 
+async def _model_for(job: Job, state: RunState) -> Model:
+    agent, request = job.agent, state.request
+    system = agent.system.for_run(state.info) if request.system is None else request.system
+    client = await agent.client_for(state.info, request.provider)
+    return Model(client, system, agent.settings.params | request.params)
+
+
 async def _claim(job: Job) -> RunState:
-    if state := await job.agent.runtime.runs.claim(job.info.run_id):
+    if state := await job.runtime.runs.claim(job.info.run_id):
         return state
     raise no_such_run(job.info.run_id)
 
 
-async def _take_turn_in_conversation(job: Job, question: Message) -> None:
-    """Check its owner, and end the run that was left unfinished in it."""
-    runtime, info = job.agent.runtime, job.info
+async def _unfinished_in_conversation(job: Job, question: Message) -> list[RunState]:
+    """Opens the conversation, and checks its owner."""
+    runtime, info = job.runtime, job.info
     if (conversation_id := info.conversation_id) is None:
-        return
+        return []
     unfinished = await runtime.runs.find(statuses=UNFINISHED, conversation_id=conversation_id)
     for left in unfinished:  # it can outlast a conversation that memory has forgotten
         check_owner(Conversation(conversation_id, left.info.owner, "", 0), info.owner)
     title = question.content[:TITLE_CHARS]
     check_owner(await runtime.memory.open(conversation_id, info.owner, title), info.owner)
-    for left in unfinished:
-        await close_stored(job.agent, left, SUPERSEDED)
+    return unfinished
 
 
 async def _conversation_of(job: Job, state: RunState) -> Sequence[Message]:
-    memory, conversation_id = job.agent.runtime.memory, state.info.conversation_id
+    memory, conversation_id = job.runtime.memory, state.info.conversation_id
     if conversation_id is None:
-        return ()
+        return state.request.history
     if state.joined:  # a crash may have come before they were added
         await memory.append(state.info, state.messages[: state.joined])
     return await memory.messages(conversation_id)

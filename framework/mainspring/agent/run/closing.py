@@ -1,11 +1,11 @@
 """Giving a result to calls that will not run, and saving a run as it ends."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.run import Run
+from mainspring.agent.run.runtime import Runtime
 from mainspring.messages.events import ToolFailed
 from mainspring.messages.message import FailureReason, Outcome, ToolCall
 from mainspring.messages.runs import Decision, RunStatus
@@ -14,11 +14,20 @@ from mainspring.support.redaction import MASK
 from mainspring.tools.executor import NOT_RUN, UNKNOWN, denial
 from mainspring.tools.results import for_model
 
-if TYPE_CHECKING:
-    from mainspring.agent.agent import Agent
 
-CANCELLED = "The run was cancelled."
-SUPERSEDED = "The user sent a new message instead."
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Why a stored run is ended from outside."""
+
+    why: str  # as the model is told
+    on_purpose: bool = True  # if not, a retry with the run's key can go on with it
+    needs_note: bool = True  # False if the results of a paused run's calls say all there is
+
+
+CANCELLED = Ending("The run was cancelled.")
+ABANDONED = Ending(CANCELLED.why, on_purpose=False)
+DELETED = Ending("The conversation was deleted.")
+SUPERSEDED = Ending("The user sent a new message instead.", needs_note=False)
 
 _MAX_MESSAGE_CHARS = 100_000
 
@@ -48,17 +57,38 @@ async def close_calls(run: Run, reason: FailureReason, why: str) -> None:
 
 async def close_sub_agent(run: Run, call_id: str, why: str) -> bool:
     """End the run that this call started, if any. True if it had begun a write."""
-    job = Job(run.agent, run.state.info, decisions=run.state.decisions, parent=run)
-    if (state := await _close_stored(job, child_run_id(call_id), why)) is None:
+    if (state := await close_stored(run.runtime, child_run_id(call_id), Ending(why), run)) is None:
         return False
     run.ledger.note_sub_agent(call_id, state.messages)
+    run.ledger.writes.adopt(state.messages)  # it may have finished in a process that then died
     run.state.wrote |= state.wrote
     return state.wrote
 
 
-async def close_stored(agent: "Agent", state: RunState, why: str, *, for_good: bool = True) -> None:
+async def close_stored(
+    runtime: Runtime, run_id: str, ending: Ending, parent: Run | None = None
+) -> RunState | None:
     """End a paused or crashed run, and those that it started. The caller holds its lock."""
-    await _close_stored(Job(agent, state.info), state.info.run_id, why, for_good=for_good)
+    if (state := await runtime.runs.claim(run_id)) is None:
+        return None
+    state.withdrawn |= ending.on_purpose
+    if state.status not in UNFINISHED:
+        if state.has_key:
+            await runtime.runs.save(state)
+        return state
+    # If its own agent is gone, any other can close it.
+    agent = runtime.agents.get(state.info.agent) or next(iter(runtime.agents.values()))
+    conversation = state.info.conversation_id
+    history = await runtime.memory.messages(conversation) if conversation else state.request.history
+    run = Run(Job(runtime, agent, state.info), state, history, parent)
+    run.ledger.decide(decisions_for(state, parent.state.decisions if parent else {}))
+    needs_note = ending.needs_note or state.status != "paused"
+    await close_calls(run, "denied", ending.why)
+    if needs_note and state.messages[-1].role != "assistant":
+        run.ledger.add(run.history.closing_note("", None))
+    was_answered = state.joined == len(state.messages) and state.answer and not state.error
+    await save_as(run, "completed" if was_answered else "cancelled")
+    return state
 
 
 async def save_as(run: Run, status: RunStatus) -> None:
@@ -80,30 +110,6 @@ def decisions_for(state: RunState, decisions: Mapping[str, Decision]) -> dict[st
     """Those that are about calls for which this run waits."""
     waiting = (entry.shown.id for entry in state.waiting if entry.shown)
     return {call_id: decisions[call_id] for call_id in waiting if call_id in decisions}
-
-
-async def _close_stored(
-    job: Job, run_id: str, why: str, *, for_good: bool = True
-) -> RunState | None:
-    runtime = job.agent.runtime
-    if (state := await runtime.runs.claim(run_id)) is None:
-        return None
-    state.withdrawn |= for_good
-    if state.status not in UNFINISHED:
-        if state.has_key:
-            await runtime.runs.save(state)
-        return state
-    agent = runtime.agents.get(state.info.agent, job.agent)
-    conversation = state.info.conversation_id
-    history = await runtime.memory.messages(conversation) if conversation else ()
-    run = Run(Job(agent, state.info, parent=job.parent), state, history)
-    run.ledger.decide(decisions_for(state, job.decisions))
-    says_why = why == SUPERSEDED and state.status == "paused"  # in the results of its calls
-    await close_calls(run, "denied", why)
-    if not (says_why or state.messages[-1].role == "assistant"):
-        run.ledger.add(run.history.closing_note("", None))
-    await save_as(run, "cancelled")
-    return state
 
 
 async def _fail(

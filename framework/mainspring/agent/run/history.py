@@ -4,8 +4,9 @@ A provider can reject a request for something in it: an image, or text that trip
 would fail every later request too, so such messages are withheld. They stay stored as they were.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from http import HTTPStatus
 
 from mainspring.messages.errors import ContentFilterError, ContextOverflowError, ModelError
 from mainspring.messages.message import Message, Outcome
@@ -21,7 +22,12 @@ _FAILED = f"[This run failed before it finished. {_CLOSED}]"
 def is_rejection(error: BaseException) -> bool:
     """Whether the request itself may be the cause, and not the account or an outage."""
     kinds = (ModelError, ContentFilterError, ContextOverflowError)
-    return type(error) in kinds and not getattr(error, "retryable", False)
+    return (
+        isinstance(error, ModelError)
+        and type(error) in kinds
+        and not error.retryable
+        and error.status != HTTPStatus.NOT_FOUND
+    )
 
 
 class History:
@@ -44,24 +50,39 @@ class History:
         messages = self.whole()
         for position, replacement in self._replacements.items():
             messages[position] = replacement
+        if context := self._state.context:  # for this run alone: it does not join the conversation
+            at = self._question_position(messages)
+            messages[at] = replace(messages[at], content=f"{context}\n\n{messages[at].content}")
         return messages
 
-    def withhold_suspects(self) -> bool:
-        """After a rejection: earlier runs' images, and whatever no reply has followed."""
+    def _question_position(self, messages: Sequence[Message]) -> int:
+        """After a retry by key, the question is the run's first message since it last ended."""
+        return min(len(self.conversation), len(messages) - 1)
+
+    def withhold_suspects(self) -> Iterator[None]:
+        """After a rejection, withholds more at each step, and yields for another try.
+
+        First go earlier runs' images and whatever no reply has followed, then the last reply's
+        calls, which the provider wrote but has never been sent.
+        """
         messages, earlier = self.to_send(), len(self.conversation)
         unanswered = _unanswered(messages)
         if unanswered.start > earlier:
-            return False  # this run has had a reply since
+            return  # this run has had a reply since
         before = len(self._replacements)
-        self._newly_withheld = [
-            i for i in unanswered if i < earlier and i not in self._replacements
-        ]
-        self._replacements |= {i: _withheld(messages[i]) for i in self._newly_withheld}
         for position, message in enumerate(messages[: unanswered.start]):
             if message.images:
                 content = f"{message.content}\n{_NO_IMAGES}".strip()
                 self._replacements[position] = replace(message, content=content, images=())
-        return len(self._replacements) > before
+        last_reply = unanswered.start - 1
+        has_calls = last_reply >= 0 and messages[last_reply].tool_calls
+        for suspects in (unanswered, [last_reply] if has_calls else []):
+            new = [i for i in suspects if i < earlier and i not in self._replacements]
+            self._newly_withheld += new
+            self._replacements |= {i: _withheld(messages[i]) for i in new}
+            if len(self._replacements) > before:
+                before = len(self._replacements)
+                yield
 
     def accepted(self, reply: Message) -> Message:
         """The reply proves the suspects guilty, and so carries that on to later runs."""
@@ -74,13 +95,8 @@ class History:
         """Keeps the text that was `shown`, and tells the model not to take the request up again."""
         failed = isinstance(error, Exception)
         note = f"{shown}\n\n{_FAILED if failed else _STOPPED}".lstrip()
-        withholds: tuple[int, ...] = ()
-        if error and is_rejection(error):
-            messages = self.whole()
-            results = (i for i in _unanswered(messages) if messages[i].role == "tool")
-            withholds = (*(len(messages) - i for i in results), 0)
         outcome: Outcome = "raised" if failed else "cancelled"
-        return Message("assistant", note, outcome=outcome, withholds=withholds)
+        return Message("assistant", note, outcome=outcome)
 
 
 def _unanswered(messages: Sequence[Message]) -> range:
@@ -94,6 +110,9 @@ def _is_reply(message: Message) -> bool:
 
 
 def _withheld(message: Message) -> Message:
+    if message.tool_calls:
+        calls = tuple(replace(call, arguments={}, raw=None) for call in message.tool_calls)
+        return Message("assistant", _WITHHELD, tool_calls=calls)
     if message.role == "assistant":
         return replace(message, content=_FAILED if message.outcome == "raised" else _STOPPED)
     outcome = f" The call's outcome: {message.outcome}." if message.role == "tool" else ""

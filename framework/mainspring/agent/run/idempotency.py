@@ -1,7 +1,6 @@
 """One idempotency key, for one principal, is one run: the key decides the run's id."""
 
 import hashlib
-from dataclasses import replace
 
 from mainspring.agent.run.job import Job
 from mainspring.messages.errors import InputError, RunConflictError
@@ -27,6 +26,8 @@ def check_same_request(job: Job, state: RunState) -> None:
         "question": (job.question, state.messages[0]),
         "agent": (job.info.agent, state.info.agent),
         "conversation": (job.info.conversation_id, state.info.conversation_id),
+        "set of variables": (job.info.variables, state.info.variables),
+        "set of options": (job.request, state.request),
         "output type": (output and output.schema, state.output_schema),
     }
     for name, (now, before) in comparisons.items():
@@ -51,9 +52,3 @@ def going_on(question: Message) -> Message:
     """Other questions may have come since the run's note said that its request was closed."""
     text = f"I ask again: go on with this request from where it stopped.\n\n{question.content}"
     return Message("user", text, outcome="invalid")
-
-
-def spent_key(state: RunState) -> RunState:
-    """What stays of a deleted run, so that a late retry does not begin it afresh."""
-    info = replace(state.info, conversation_id=None)
-    return RunState(info, [Message("user")], "cancelled", has_key=True, withdrawn=True)

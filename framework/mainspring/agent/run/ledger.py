@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from mainspring.agent.run.writes import Writes, identities_of
+from mainspring.agent.run.writes import Identity, Writes, identities_of
 from mainspring.messages.message import EndedCall, Message, ToolCall, ended_calls
 from mainspring.messages.runs import Decision
 from mainspring.stores.run_state import CallEntry, CallStatus, RunState
@@ -51,7 +51,7 @@ class Ledger:
         self._identities: dict[str, list[str]] = {}  # of the writes that were cleared
         self._delegated: dict[str, tuple[EndedCall, ...]] = {}
         self._ended: set[str] = set()  # those of the last turn that history has
-        self._turn_in_doubt = False
+        self._skips_later_writes = False
         if len(state.messages) > 1:
             self._take_up()
 
@@ -59,7 +59,7 @@ class Ledger:
         return self._entries.get(call_id, _OPEN)
 
     def has_ended(self, call: ToolCall) -> bool:
-        return call.id in self._ended or self[call.id].status == "ended"
+        return call.id in self._ended or self[call.id].status in ("ended", "recorded")
 
     # The rules.
 
@@ -70,7 +70,7 @@ class Ledger:
         terms = Clearance(validated, entry.decision, entry.preview)
         if _differs_from_shown(validated, entry):
             return _refused(terms, "Its values are no longer those that were put to approval.")
-        if self._turn_in_doubt and not tool.read_only:
+        if self._skips_later_writes and not tool.read_only:
             return _refused(
                 terms, "Skipped: the outcome of an earlier call in this turn is unknown."
             )
@@ -85,9 +85,17 @@ class Ledger:
         if earlier and not tool.repeatable:
             _advise_once(tool)
             return replace(terms, refusal=_REPEATED + earlier.result[:MAX_RECALLED_CHARS])
-        if self.writes.in_doubt.find(tool, identities):
+        if self.writes.unknown_in_earlier_runs.find(tool, identities):
             return replace(terms, warning=IN_DOUBT)
         return terms
+
+    def clear_ahead(self, call: ToolCall, tool: ManagedTool, before: set[Identity]) -> Clearance:
+        """`clear` for a call whose turn has not come. `before` gathers the writes ahead of it."""
+        terms = self.clear(call, tool)
+        identities = {(tool.name, identity) for identity in self._identities.get(call.id, ())}
+        is_repeat = not (tool.repeatable or before.isdisjoint(identities))
+        before |= identities
+        return _refused(terms, "The same call comes earlier in this turn.") if is_repeat else terms
 
     # The transitions.
 
@@ -96,7 +104,7 @@ class Ledger:
         self._state.messages.append(message)
         self.open.extend(message.tool_calls)
         self._ended.clear()
-        self._turn_in_doubt = False
+        self._skips_later_writes = False
         self._record()  # some may have started early, and ended
 
     def pause(self, shown: ToolCall, terms: Clearance) -> None:
@@ -163,7 +171,7 @@ class Ledger:
             self.writes.in_run.add(ended, identities)
         elif ended.outcome == "unknown":  # another process began it
             self.writes.in_run.add_stored([ended])
-        self._turn_in_doubt |= self._leaves_doubt(ended)
+        self._skips_later_writes |= self._leaves_doubt(ended)
 
     def _leaves_doubt(self, ended: EndedCall) -> bool:
         tool = self._tools.get(ended.call.name)
@@ -188,7 +196,7 @@ class Ledger:
         messages = self._state.messages
         self.writes.adopt(messages)
         turn = next((i for i in reversed(range(len(messages))) if messages[i].role != "tool"), 0)
-        self._turn_in_doubt = any(map(self._leaves_doubt, ended_calls(messages[turn:])))
+        self._skips_later_writes = any(map(self._leaves_doubt, ended_calls(messages[turn:])))
         real = {call.id for call in self.open}
         for call_id, entry in list(self._entries.items()):
             if call_id not in real and not (entry.shown or entry.decision or entry.preview):

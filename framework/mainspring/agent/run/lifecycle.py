@@ -11,42 +11,71 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanag
 from mainspring.agent.run.beginning import run_for
 from mainspring.agent.run.closing import close_calls, save_as, settle_calls
 from mainspring.agent.run.idempotency import replay
-from mainspring.agent.run.job import Job, Runtime
+from mainspring.agent.run.job import Job
 from mainspring.agent.run.loop import PAUSED, react
-from mainspring.agent.run.run import Run
+from mainspring.agent.run.run import Run, current_run
+from mainspring.agent.run.runtime import Runtime
 from mainspring.agent.run.turn import drop_early_calls
-from mainspring.messages.errors import MainspringError, ModelError, RunTimeoutError
+from mainspring.messages.errors import (
+    MainspringError,
+    ModelError,
+    RunConflictError,
+    RunTimeoutError,
+)
 from mainspring.messages.events import RunFailed, RunFinished, RunStarted
 from mainspring.messages.runs import RunInfo, RunResult
 from mainspring.stores.run_state import RunState
 from mainspring.support.log import Log
 from mainspring.support.tasks import uninterrupted
+from mainspring.tools.invoker import current_call
 
 log = Log(__name__)
 
 # Long enough for the process that paused a run to let go of it.
 RESUME_WAIT = 1.0
+# Long enough for a tool to return, if it only handed a question to a background task.
+HANDOVER_WAIT = 0.5
 
 
-async def perform(job: Job) -> RunResult:
-    runtime, info = job.agent.runtime, job.info
+async def perform(job: Job, parent: Run | None = None) -> RunResult:
+    """Advance a job's run in this task. `parent` is the run that delegates to it."""
+    runtime, info = job.runtime, job.info
     wait = job.agent.settings.timeout if job.question else RESUME_WAIT
     with _tracked(runtime):
         if job.agent.prepare:
             await job.agent.prepare()
         async with AsyncExitStack() as afterwards:
-            if job.has_key and info.conversation_id:  # the key may come with another conversation
+            if job.by_key and info.conversation_id:  # the key may come with another conversation
                 await afterwards.enter_async_context(runtime.runs.lock(f"run {info.run_id}", wait))
             async with hold(runtime, info, wait):
-                run = await run_for(job)
+                run = await run_for(job, parent)
                 if isinstance(run, Run):
-                    return await _advance(run, afterwards)
+                    token = current_run.set(run)
+                    try:
+                        return await _advance(run, afterwards)
+                    finally:
+                        current_run.reset(token)
     return await replay(job, run)
 
 
 def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextManager[object]:
+    """The lock under which this run may be changed."""
     key = f"conversation {info.conversation_id}" if info.conversation_id else f"run {info.run_id}"
     return runtime.runs.lock(key, wait)
+
+
+async def check_not_inside(info: RunInfo) -> None:
+    """A tool that waits for its own conversation would wait for itself."""
+    call, run = current_call.get(None), current_run.get(None)
+    if not (call and run and info.conversation_id):
+        return
+    if (run.lineage or [run])[0].state.info.conversation_id == info.conversation_id:
+        await asyncio.sleep(HANDOVER_WAIT)
+        if run.ledger[call.call_id].status == "started":
+            raise RunConflictError(
+                f"A tool cannot wait for its own conversation, '{info.conversation_id}', "
+                "which is busy until the tool returns. Ask in another one, or in none."
+            )
 
 
 async def _advance(run: Run, afterwards: AsyncExitStack) -> RunResult:
@@ -112,7 +141,9 @@ async def _give_up(run: Run, error: BaseException) -> None:
         log.info("run_failed", run_id=run.state.info.run_id, error=type(error).__name__)
         result = run.state.result()
         if isinstance(error, MainspringError):
-            error.attach(result, has_key=run.job.has_key)
+            error.attach(result, has_key=run.job.by_key)
+            if run.job.question is None:
+                error.retryable = False  # a run that has failed cannot be resumed again
         await run.emit(RunFailed(result, error))
 
 

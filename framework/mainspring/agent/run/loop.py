@@ -7,9 +7,9 @@ or a crash left it.
 from typing import Any
 
 from mainspring.agent.run.batch import run_calls
-from mainspring.agent.run.limits import check_budget, check_limits
+from mainspring.agent.run.limits import check_limits
 from mainspring.agent.run.run import Run
-from mainspring.agent.run.turn import take_turn
+from mainspring.agent.run.turn import advise_question, take_turn
 from mainspring.messages.errors import OutputError
 from mainspring.messages.events import TextReset
 from mainspring.messages.message import Message
@@ -35,6 +35,8 @@ async def react(run: Run) -> Any:
                 await _ask_again(run, f"does not match the JSON Schema: {invalid}")
         else:
             _check_limits(run)
+            if (refusal := await advise_question(run)) is not None:
+                return refusal
             await _accept(run, await take_turn(run))
 
 
@@ -42,7 +44,6 @@ async def _accept(run: Run, response: ChatResponse) -> None:
     message = run.history.accepted(response.message)
     run.shown = []
     for each in (*run.lineage, run):
-        each.state.usage += response.usage
         each.state.calls_made += len(message.tool_calls)
     if len(message.tool_calls) > MAX_CALLS:
         await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
@@ -68,6 +69,5 @@ async def _ask_again(run: Run, problem: str) -> None:
 
 def _check_limits(run: Run) -> None:
     """Calls are not run either when the model could never see their results."""
-    for above in run.lineage:
-        check_budget(above.state, above.settings)
+    run.check_budgets()
     check_limits(run.state, run.settings)

@@ -5,17 +5,21 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mainspring.agent.run.history import History
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
+from mainspring.agent.run.limits import check_budget
 from mainspring.agent.run.secrets import SecretArguments
 from mainspring.agent.run.writes import Writes
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
-from mainspring.messages.message import Message, ToolCall
+from mainspring.messages.message import Message, ToolCall, Usage
 from mainspring.messages.runs import Decision
 from mainspring.messages.turn import ChatRequest
+from mainspring.models.chat_client import ChatClient
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
 from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
@@ -24,17 +28,37 @@ from mainspring.tools.masking import mask, mask_copies
 from mainspring.tools.toolbox import MAX_FOUND
 from mainspring.tools.values import Clearance
 
+_COPY_IS_MASKED = "An argument repeats a secret of another call, and is masked here."
+
+current_run: ContextVar["Run"] = ContextVar("mainspring_run")
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """Whom a run asks, and how."""
+
+    client: ChatClient
+    system: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+
 
 class Run(CallHost):
-    def __init__(self, job: Job, state: RunState, conversation: Sequence[Message] = ()) -> None:
+    def __init__(
+        self,
+        job: Job,
+        state: RunState,
+        conversation: Sequence[Message],
+        parent: "Run | None",
+        model: Model | None = None,
+    ) -> None:
         self.job, self.state, self.agent = job, state, job.agent
-        self.settings, self.runtime = job.agent.settings, job.agent.runtime
+        self.settings, self.runtime = job.agent.settings, job.runtime
+        self.model = model or Model(job.agent.client)
         self.joins_conversation = state.info.conversation_id is not None
         self.history = History(conversation, state)
         self.output = output_type(job.output, state.output_schema)
         state.output_schema = self.output.schema if self.output else None
         self.toolbox = job.agent.toolbox(job.tools)
-        parent = job.parent
         self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
         writes = parent.ledger.writes if parent else Writes(conversation)
         self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
@@ -47,7 +71,7 @@ class Run(CallHost):
         self._saving = asyncio.Lock()
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
-        instructions = [self.settings.system, self.output.instruction if self.output else ""]
+        instructions = [self.model.system, self.output.instruction if self.output else ""]
         system = self.runtime.redactor.text("\n\n".join(filter(None, instructions)))
         self._opening = [Message("system", system)] if system else []
         for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
@@ -59,8 +83,17 @@ class Run(CallHost):
             [*self._opening, *self.history.to_send()],
             self._specs,
             output_schema=self.state.output_schema,
+            params=dict(self.model.params),
             run=self.state.info,
         )
+
+    def charge(self, usage: Usage) -> None:
+        for run in (*self.lineage, self):
+            run.state.usage += usage
+
+    def check_budgets(self) -> None:
+        for run in (*self.lineage, self):
+            check_budget(run.state, run.settings)
 
     async def execute(self, call: ToolCall) -> ToolResult:
         context = ToolContext(call.id, self.state.info, self.toolbox.tools, self)
@@ -106,7 +139,12 @@ class Run(CallHost):
     async def paused(self, shown: ToolCall, terms: Clearance | None) -> None:
         if terms:
             preview = terms.preview and self.secrets.used.text(terms.preview)
-            self.ledger.pause(self.masked(shown), replace(terms, preview=preview))
+            masked = self.masked(shown)
+            warnings = (terms.warning, _COPY_IS_MASKED if masked != shown else None)
+            terms = replace(
+                terms, preview=preview, warning=" ".join(filter(None, warnings)) or None
+            )
+            self.ledger.pause(masked, terms)
         self.unannounced.append((self, ToolPaused(shown, terms.warning if terms else None)))
 
     async def starting(self, call: ToolCall, decision: Decision | None) -> None:

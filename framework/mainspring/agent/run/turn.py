@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mainspring.agent.run.history import is_rejection
 from mainspring.agent.run.run import Run
-from mainspring.messages.errors import ModelError
+from mainspring.messages.errors import InputError, ModelError
 from mainspring.messages.events import (
     Delta,
     TextDelta,
@@ -14,7 +14,7 @@ from mainspring.messages.events import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.messages.message import ToolCall
+from mainspring.messages.message import Message, ToolCall
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.support.tasks import cancel_and_wait
 
@@ -39,18 +39,59 @@ async def take_turn(run: Run) -> ChatResponse:
     return response
 
 
+async def advise_question(run: Run) -> str | None:
+    """Keeps the context that advisors add. If one refuses, its reply is the run's answer."""
+    if run.state.context is not None or run.state.steps or not run.agent.advisors:
+        return None
+    given = await run.agent.advisors.before_run(run.request())
+    if isinstance(given, str):
+        run.state.context = given
+        return None
+    text = given.message.content
+    if run.output:
+        raise InputError(f"An advisor refused the question: {text}")
+    run.joins_conversation = False  # or else the next request would carry what was refused
+    run.ledger.add(Message("assistant", text))
+    if run.job.sink:
+        await run.emit(TextDelta(text))
+    return text
+
+
 async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
-    on_delta = relay.receive if run.job.sink else None
     try:
-        return await run.agent.client.call(request, on_delta)
+        return await _advised(run, request, relay)
     except ModelError as error:
-        if not (is_rejection(error) and run.history.withhold_suspects()):
+        if not is_rejection(error):
             raise
-        await relay.receive(TextReset())
-        try:
-            return await run.agent.client.call(run.request(), on_delta)
-        except ModelError as again:
-            raise error if is_rejection(again) else again from None
+        for _ in run.history.withhold_suspects():
+            await relay.receive(TextReset())
+            try:
+                return await _advised(run, run.request(), relay)
+            except ModelError as again:
+                if not is_rejection(again):
+                    raise again from None
+        raise
+
+
+async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
+    """Every call to the model is charged, whatever advisors make of its reply."""
+    advisors, asked, spent = run.agent.advisors, False, run.state.usage
+    on_delta = relay.receive if run.job.sink and not advisors.hold_replies else None
+
+    async def ask_model(request: ChatRequest) -> ChatResponse:
+        nonlocal asked
+        if asked:
+            run.check_budgets()
+            await relay.receive(TextReset())
+        asked = True
+        response = await run.model.client.call(request, on_delta)
+        run.charge(response.usage)
+        return response
+
+    response = await advisors.around(ask_model)(request)
+    if run.state.usage is spent:  # an advisor asked a client of its own
+        run.charge(response.usage)
+    return response
 
 
 async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
@@ -112,7 +153,7 @@ class _Relay:
         if (
             len(run.early) == len(self._calls) < MAX_CONCURRENT_CALLS
             and run.runs_freely(call)
-            and not run.agent.advised
+            and not run.agent.advisors.may_change_replies
             and run.state.steps < settings.max_steps
             and (budget is None or run.state.calls_made + len(self._calls) < budget)
         ):

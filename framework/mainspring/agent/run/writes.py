@@ -10,12 +10,14 @@ from mainspring.messages.message import EndedCall, Message, ToolCall, ended_call
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.values import Validated, spelling
 
+Identity = tuple[str, str]  # a tool's name, and one form of a call's values
+
 
 class WriteIndex:
     """A stored call is validated again only when its tool is next called."""
 
     def __init__(self) -> None:
-        self._by_identity: dict[tuple[str, str], EndedCall] = {}
+        self._by_identity: dict[Identity, EndedCall] = {}
         self._unindexed: defaultdict[str, list[EndedCall]] = defaultdict(list)
 
     def add(self, ended: EndedCall, identities: Iterable[str]) -> None:
@@ -52,7 +54,7 @@ class Writes:
         self._stand_ins.update(text for message in messages for text in message.stand_ins)
 
     @cached_property
-    def in_doubt(self) -> WriteIndex:
+    def unknown_in_earlier_runs(self) -> WriteIndex:
         """Those of earlier runs whose outcome nobody was told."""
         index = WriteIndex()
         if any(m.outcome == "unknown" or m.delegated for m in self._conversation):

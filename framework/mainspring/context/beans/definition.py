@@ -46,6 +46,7 @@ class BeanOptions:
     primary: bool = False
     profile: str | None = None
     when: str | None = None
+    if_bean: type | str | None = None
 
     def is_active(self, config: Config) -> bool:
         if self.profile and self.profile.startswith("!") == (
@@ -71,6 +72,7 @@ def bean(
     primary: bool = False,
     profile: str | None = None,
     when: str | None = None,
+    if_bean: type | str | None = None,
 ) -> Callable[[Method], Method]: ...
 def bean(method: Any = None, /, **options: Any) -> Any:
     """Declare a starter's method as the maker of a bean of its return type.
@@ -80,6 +82,7 @@ def bean(method: Any = None, /, **options: Any) -> Any:
         primary: Prefer this bean when several have the type that is asked for.
         profile: Only under this profile, or with "!prod" only without it.
         when: Only if this setting is true ("cache.enabled") or equal ("cache.kind=redis").
+        if_bean: Only if another `@bean` method has this type or name. A name imports nothing.
     """
     declared = BeanOptions(**options)
     if declared.scope not in get_args(Scope):

@@ -23,6 +23,11 @@ class Registry:
             }:
                 self._by_base[base].append(definition)
 
+    def has(self, wanted: type | str) -> bool:
+        if isinstance(wanted, str):
+            return any(definition.name == wanted for definition in self.definitions)
+        return bool(self.matching(wanted))
+
     def matching(self, kind: Any) -> list[Definition]:
         declared = self._by_base.get(kind, [])
         if is_protocol(kind) and MATCHING.get(kind) != "declaration":

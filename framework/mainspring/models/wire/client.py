@@ -18,7 +18,6 @@ from mainspring.models.wire.faults import ReasoningConflictError, fault_of
 from mainspring.models.wire.reply import Reply
 from mainspring.models.wire.responses import ResponsesApi
 from mainspring.models.wire.sse import DONE, EventDecoder
-from mainspring.support.imports import quick_imports
 from mainspring.support.log import Log
 
 if TYPE_CHECKING:
@@ -106,10 +105,9 @@ class OpenAIChatClient(ChatClient):
 
     def _connect(self) -> "Transport":
         # The SDK takes half a second to import, which `mainspring check` need not pay.
-        with quick_imports():
-            from mainspring.models.wire.transport import Transport
+        from mainspring.models.wire.transport import Transport
 
-            self._transport = Transport(self._provider)
+        self._transport = Transport(self._provider)
         return self._transport
 
     def _read_whole(self, body: bytes, reply: Reply) -> None:

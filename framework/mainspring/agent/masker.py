@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Self
 
-from mainspring import ChatMemory, Message, Redactor, ToolCall
-from mainspring.messages import calls_in
-from mainspring.support import MASK
-from mainspring.tools import ManagedTool, mask, mask_copies, secret_arguments
+from mainspring.messages.message import Message, ToolCall, calls_in
+from mainspring.stores.contracts import ChatMemory
+from mainspring.support.redaction import MASK, Redactor
+from mainspring.tools.managed import ManagedTool
+from mainspring.tools.masking import mask, mask_copies, secret_arguments
 
 
 class Masker:

@@ -1,0 +1,68 @@
+"""What runs are carried out with: an agent's own parts, and the services that agents share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mainspring.agent.advisors import Advisors
+from mainspring.agent.listeners import Listeners
+from mainspring.agent.settings import AgentSettings
+from mainspring.agent.templates import SystemPrompt
+from mainspring.messages.errors import InputError
+from mainspring.messages.runs import RunInfo
+from mainspring.models.chat_client import ChatClient
+from mainspring.stores.contracts import ChatMemory, RunStore
+from mainspring.stores.in_process import InProcessMemory, InProcessRunStore
+from mainspring.support.redaction import Redactor
+from mainspring.tools.catalog import ToolSelection
+from mainspring.tools.executor import GuardedExecutor, ToolExecutor
+from mainspring.tools.toolbox import Toolbox
+
+# Gives a run its client, in view of the provider that its caller named, if any.
+ClientChooser = Callable[[RunInfo, str | None], Awaitable[ChatClient]]
+
+
+@dataclass(frozen=True, slots=True)
+class AgentParts:
+    """All that the loop needs of one agent."""
+
+    name: str
+    settings: AgentSettings
+    client: ChatClient
+    choose_client: ClientChooser | None
+    prepare: Callable[[], Awaitable[object]] | None  # such as loading a model, off a run's clock
+    tools: ToolSelection
+    advisors: Advisors
+    system: SystemPrompt
+
+    def toolbox(self, extra: Sequence[Any] = ()) -> Toolbox:
+        return self.tools().including(extra) if extra else self.tools()
+
+    async def client_for(self, run: RunInfo, provider: str | None) -> ChatClient:
+        if self.choose_client:
+            return await self.choose_client(run, provider)
+        if provider is not None:
+            raise InputError("This agent was built with one client, so it takes no provider=.")
+        return self.client
+
+
+@dataclass(slots=True, kw_only=True)
+class Runtime:
+    """What an application's agents share."""
+
+    executor: ToolExecutor = field(default_factory=GuardedExecutor)
+    memory: ChatMemory = field(default_factory=InProcessMemory)
+    runs: RunStore = field(default_factory=InProcessRunStore)
+    listeners: Listeners = field(default_factory=Listeners)
+    redactor: Redactor = field(default_factory=Redactor)
+    agents: dict[str, AgentParts] = field(default_factory=dict)
+    # For each run in progress here: a future that is done when it ends, and its task.
+    active: dict[asyncio.Future[None], asyncio.Task[Any]] = field(default_factory=dict)
+
+    async def close(self) -> None:
+        """Cancel the runs in progress, and let them save."""
+        for task in set(self.active.values()):
+            task.cancel()
+        if self.active:
+            await asyncio.wait(self.active)

@@ -1,0 +1,150 @@
+"""What can be done to runs, whichever agent began them."""
+
+import sys
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, Unpack
+
+from mainspring.agent.masker import Masker
+from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
+from mainspring.agent.run.job import Dispatcher, Job, Sink
+from mainspring.agent.run.lifecycle import RESUME_WAIT, check_not_inside, hold, perform
+from mainspring.agent.run.options import Decisions, ResumeOptions, checked_decisions, listed_tools
+from mainspring.agent.run.runtime import Runtime
+from mainspring.agent.run.streaming import EventStream
+from mainspring.messages.errors import InputError, NotFoundError, RunConflictError
+from mainspring.messages.message import Message
+from mainspring.messages.runs import Principal, RunInfo, RunResult, RunStatus
+from mainspring.stores.contracts import no_such_run
+from mainspring.stores.run_state import UNFINISHED, RunState
+from mainspring.tools.managed import ManagedTool
+
+
+class Runs:
+    """Finds, resumes, cancels and deletes runs. Inject it, or use `app.runs`.
+
+    It checks no one's rights, but for `of=`: that is for the route or command that calls it.
+    """
+
+    def __init__(
+        self, runtime: Runtime | None = None, dispatcher: Dispatcher | None = None
+    ) -> None:
+        self.runtime = runtime or Runtime()
+        self.dispatcher = dispatcher
+
+    async def get(self, run_id: str, *, of: Principal | None = None) -> RunState:
+        """The run as it was last saved. With `of`, someone else's is not found."""
+        state = await self.runtime.runs.load(run_id) if run_id.isprintable() else None
+        if state is None or (of and state.info.owner != of.id):
+            raise no_such_run(run_id)
+        return state
+
+    async def find(
+        self,
+        *,
+        statuses: Collection[RunStatus] | None = None,
+        conversation_id: str | None = None,
+        of: Principal | None = None,
+        limit: int = 100,
+    ) -> list[RunState]:
+        """The newest first. Sub-agents' runs are left out."""
+        return await self.runtime.runs.find(
+            statuses=statuses, conversation_id=conversation_id, of=of, limit=limit
+        )
+
+    async def status(self, state: RunState) -> RunStatus | Literal["crashed"]:
+        """A run that says "running" while nobody holds its lock has crashed."""
+        if state.status != "running":
+            return state.status
+        try:
+            async with hold(self.runtime, state.info, 0):
+                status = (await self.runtime.runs.load(state.info.run_id) or state).status
+        except RunConflictError:
+            return "running"
+        return "crashed" if status == "running" else status
+
+    @property
+    def tools(self) -> Mapping[str, ManagedTool]:
+        """Every agent's tools, by name."""
+        return ChainMap(*(agent.toolbox().tools for agent in self.runtime.agents.values()))
+
+    async def masker(
+        self, messages: Iterable[Message] = (), conversation_id: str | None = None
+    ) -> Masker:
+        """For showing these messages, or this conversation's, to a person."""
+        masker = Masker(self.tools, self.runtime.redactor, messages)
+        return await masker.recall(self.runtime.memory, conversation_id)
+
+    async def resume(
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: object = None,
+        **options: Unpack[ResumeOptions],
+    ) -> RunResult[Any]:
+        """Decide a paused run's pending calls, by id, and go on. Also continues a crashed run."""
+        return await self.dispatch(await self._next_job(run_id, decisions, output, **options))
+
+    def stream_resume(
+        self,
+        run_id: str,
+        decisions: Decisions | None = None,
+        *,
+        output: object = None,
+        **options: Unpack[ResumeOptions],
+    ) -> EventStream:
+        """`resume`, with its events as they happen."""
+
+        async def resume(sink: Sink) -> None:
+            await self.dispatch(await self._next_job(run_id, decisions, output, **options), sink)
+
+        return EventStream(resume)
+
+    async def cancel(self, run_id: str) -> None:
+        """End a paused or crashed run. One that is running here ends with its task or stream."""
+        info = await self._outermost(run_id)
+        if self.dispatcher:
+            await self.dispatcher.cancel(info)
+        async with hold(self.runtime, info, RESUME_WAIT):
+            await close_stored(self.runtime, run_id, CANCELLED)
+
+    async def delete_conversation(self, conversation_id: str) -> None:
+        """Delete its messages and its runs, after the run in progress, if any."""
+        runtime, info = self.runtime, RunInfo("", "", conversation_id=conversation_id)
+        wait = max((agent.settings.timeout for agent in runtime.agents.values()), default=0)
+        await check_not_inside(info)
+        async with hold(runtime, info, wait):
+            for state in await self.find(
+                statuses=UNFINISHED, conversation_id=conversation_id, limit=sys.maxsize
+            ):  # so that each of its calls gets a last record
+                await close_stored(runtime, state.info.run_id, DELETED)
+            await runtime.runs.delete_conversation(conversation_id)
+            await runtime.memory.delete(conversation_id)
+
+    async def dispatch(self, job: Job, sink: Sink | None = None) -> RunResult[Any]:
+        """Carry out a job here, or wherever the dispatcher sends it."""
+        job.sink = sink
+        await check_not_inside(job.info)
+        return await (self.dispatcher.dispatch(job) if self.dispatcher else perform(job))
+
+    async def _next_job(
+        self,
+        run_id: str,
+        decisions: Decisions | None,
+        output: object,
+        *,
+        by: Principal | None = None,
+        tools: Sequence[Any] = (),
+    ) -> Job:
+        decided = checked_decisions(decisions, by)
+        info = await self._outermost(run_id)
+        if (agent := self.runtime.agents.get(info.agent)) is None:
+            raise NotFoundError(f"Run {run_id} belongs to the agent '{info.agent}', which is gone.")
+        return Job(self.runtime, agent, info, None, decided, listed_tools(tools), output)
+
+    async def _outermost(self, run_id: str) -> RunInfo:
+        info = (await self.get(run_id)).info
+        if info.parent_run_id:
+            raise InputError(f"Run {run_id} is part of run {info.parent_run_id}. Use that id.")
+        return info
