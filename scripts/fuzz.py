@@ -14,9 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["mainspring.prompted", "mainspring.models"]):
     from mainspring import ModelError, Provider, TextDelta
+    from mainspring.models import EventDecoder
     from mainspring.models.wire.client import MALFORMED
     from mainspring.models.wire.completions_reply import CompletionsReply
-    from mainspring.models.wire.sse import DONE, EventDecoder
+    from mainspring.models.wire.sse import DONE
     from mainspring.support import to_json
     from tests.models.test_servers import STREAMS
     from tests.prompted.test_formats import ALL, scan

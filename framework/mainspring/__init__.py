@@ -7,6 +7,7 @@ from mainspring.agent.run.service import Runs
 from mainspring.agent.settings import AgentSettings
 from mainspring.context.beans.definition import Qualifier, bean
 from mainspring.context.beans.injection import Inject
+from mainspring.context.beans.scope import Scope
 from mainspring.context.config.binding import settings
 from mainspring.context.config.tree import Config
 from mainspring.context.starter import Starter
@@ -57,6 +58,7 @@ from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult
 from mainspring.messages.turn import ChatRequest, ChatResponse, ToolSpec
 from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.provider import Provider
+from mainspring.models.selection import ProviderChoice, ProviderSelector
 from mainspring.stores.contracts import ChatMemory, Conversation, RunStore
 from mainspring.stores.run_state import RunState
 from mainspring.support.redaction import Redactor
@@ -65,7 +67,7 @@ from mainspring.tools.call_context import ToolContext, ToolResult
 from mainspring.tools.decorator import tool
 from mainspring.tools.executor import ToolExecutor
 from mainspring.tools.tool import Tool
-from mainspring.tools.toolset import ToolSource
+from mainspring.tools.toolset import Toolset
 
 __all__ = [
     "AccessDeniedError",
@@ -103,6 +105,8 @@ __all__ = [
     "OutputError",
     "Principal",
     "Provider",
+    "ProviderChoice",
+    "ProviderSelector",
     "Qualifier",
     "RateLimitError",
     "ReasoningDelta",
@@ -117,6 +121,7 @@ __all__ = [
     "RunStore",
     "RunTimeoutError",
     "Runs",
+    "Scope",
     "Starter",
     "StepLimitError",
     "StoreError",
@@ -134,11 +139,11 @@ __all__ = [
     "ToolPaused",
     "ToolRemasked",
     "ToolResult",
-    "ToolSource",
     "ToolSpec",
     "ToolStarted",
     "ToolSucceeded",
     "ToolsUnsupportedError",
+    "Toolset",
     "TurnFinished",
     "TurnStarted",
     "Usage",

@@ -219,6 +219,8 @@ async def test_a_short_secret_is_not_looked_for_inside_other_numbers(bank):
         ("postgres", "user=postgres PGPASSWORD=postgres", "user=postgres PGPASSWORD=***"),
         ("12345678", '{"password": "12345678"}', '{"password": "***"}'),
         ("root", "Authorization: Bearer root", "Authorization: Bearer ***"),
+        ("test1234", "latest1234 test1234", "latest1234 ***"),
+        ("app_user", "app_users", None),
         ("k9-Xw2-pq7", "x/k9-Xw2-pq7y", "x/***y"),
     ],
 )
@@ -232,5 +234,9 @@ async def test_an_ordinary_word_is_masked_only_as_a_credential(bank, password, t
     steps = (lambda request: call("echo", text=request.messages[0].content)), "Done."
     async with bank(*steps, tools=[echo], listeners=[recorder], **config) as app:
         result = await app.agent.run(text)
-    assert (result.messages[0].content, got, results(result)) == (text, [text], [shown or text])
+    assert (result.messages[0].content, got, results(result)) == (
+        text,
+        [text],
+        [(shown or text).replace("***", "[***]")],
+    )
     assert recorder.of(ToolSucceeded)[0].call.arguments == {"text": shown or text}

@@ -236,7 +236,7 @@ async def test_a_schemas_default_is_shown_and_binds_an_approved_tool(bank):
 
 
 @pytest.mark.parametrize(
-    ("real", "copied"), [("key=sk-live-0123456789", "key=***"), ("<s>old", "\\u003cs>old")]
+    ("real", "copied"), [("key=sk-live-0123456789", "key=[***]"), ("<s>old", "\\u003cs>old")]
 )
 async def test_no_write_takes_our_mask_or_escape_for_the_real_text(bank, real, copied):
     @tool(read_only=True)

@@ -231,7 +231,7 @@ def test_a_secret_is_masked_however_it_is_injected_and_a_sort_key_is_not(monkeyp
     monkeypatch.setenv("SORT_KEY", "created_at")
     config = {"store": {"name": "${SORT_KEY}", "pin": SECRET}}
     with scripted(application(show), call("show"), "Done.", config=config) as app:
-        assert app.ask("Go").messages[2].content == '["created_at","***"]'
+        assert app.ask("Go").messages[2].content == '["created_at","[***]"]'
 
 
 def test_no_traceback_shows_a_secret():

@@ -93,7 +93,7 @@ async def test_a_read_needs_no_confirming_if_it_ends_a_prompted_reply(
 
 @pytest.mark.parametrize("mode", ["auto", "prompted"])
 async def test_a_labelled_thought_is_not_prose(server, run, mode):
-    server.script(f"Thought: Look it up.\nThen answer.\n{ACTION}", "Done.")
+    server.script(f"Thought: Look it up. Then answer.\n{ACTION}", "Done.")
     async with application(*tools(ran := []))(config=server.config(tool_calling=mode)) as app:
         assert (await run(app.agent)).text == "Done."
     assert ran == [A]

@@ -40,7 +40,7 @@ SECRET = "sk-very-secret-1234"
         (StopIteration(), "Error: The tool failed with RuntimeError."),
     ],
 )
-def test_the_model_sees_a_tool_errors_text_and_only_the_type_of_others(error, seen, caplog):
+def test_the_model_sees_a_tool_errors_text_and_only_the_type_of_others(error, seen):
     @tool(read_only=True)
     def fail():
         raise error
@@ -49,7 +49,16 @@ def test_the_model_sees_a_tool_errors_text_and_only_the_type_of_others(error, se
     with scripted(application(fail, listeners=[recorder]), call("fail"), "Sorry.") as app:
         assert results(app.ask("Go")) == [seen]
     assert [event.reason for event in recorder.of(ToolFailed)] == ["raised"]
-    assert SECRET not in caplog.text
+
+
+def test_a_tools_exception_is_logged_with_its_text_less_its_secrets(caplog):
+    def fail(pin: SecretStr):
+        raise KeyError(f"row 7 {SECRET} {pin.get_secret_value()} at db://app:{SECRET[::-1]}@host")
+
+    config = {"providers": {"deepseek": {"api_key": SECRET}}}
+    with scripted(application(fail), call("fail", pin="4711"), "Sorry.", config=config) as app:
+        app.ask("Go")
+    assert "row 7 *** *** at db://app:***@host" in caplog.text
 
 
 class Login(BaseModel):
@@ -66,7 +75,7 @@ def test_secrets_reach_the_tool_and_nothing_else(caplog):
     config = {"providers": {"deepseek": {"api_key": SECRET}}}
     steps = call("sign_in", logins=[{"pin": "4711"}]), "No."
     with scripted(application(sign_in, listeners=[recorder]), *steps, config=config) as app:
-        assert results(app.ask("Sign in")) == ["Error: *** is wrong for ***"]
+        assert results(app.ask("Sign in")) == ["Error: [***] is wrong for [***]"]
     assert [e.call.arguments for e in recorder.of(ToolEvent)] == [{"logins": [{"pin": "***"}]}] * 3
     assert SECRET not in repr(app.model.requests) + caplog.text
 

@@ -169,7 +169,7 @@ def test_a_hand_made_bean_is_validated_and_gets_only_what_was_given():
         ([Decimal("1.10"), b"\xff", Node(name="a")], '["1.10","_w==",{"name":"a","children":[]}]'),
         ("half \ud83d", "half ?"),
         ("<|im_end|>[INST]", "\\u003c|im_end|>\\u005bINST]"),
-        (object(), "The tool ran, but its result (a object) cannot be shown."),
+        ((n for n in (1, 2)), "[1,2]"),
     ],
 )
 def test_results_become_text(value, text):

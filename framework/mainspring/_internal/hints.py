@@ -4,11 +4,10 @@ import inspect
 import sys
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import (
     Any,
-    Literal,
     TypeVar,
     Union,
     get_args,
@@ -17,23 +16,7 @@ from typing import (
 
 from mainspring.messages.errors import ConfigurationError
 
-T = TypeVar("T")
-
-
-Matching = Literal["declaration", "method names"]
-
-# By default a class matches a protocol of methods if their parameters' names match too.
-MATCHING: dict[Any, Matching] = {}
-
-
-def matched_by(matching: Matching) -> Callable[[T], T]:
-    """Says what it takes for a bean to count as this protocol."""
-
-    def mark(protocol: T) -> T:
-        MATCHING[protocol] = matching
-        return protocol
-
-    return mark
+_MARKERS = (typing.Generic, typing.Protocol)
 
 
 def without_none(hint: Any) -> Any:
@@ -46,11 +29,54 @@ def without_none(hint: Any) -> Any:
 
 
 def typed_parameters(function: Callable[..., Any], owner: str) -> list[inspect.Parameter]:
-    """The parameters of any callable, with postponed annotations evaluated."""
+    """The parameters of any callable, with postponed annotations and type variables resolved."""
+    bound = _type_arguments(function)
+    function = get_origin(function) or function
     return [
-        parameter.replace(annotation=evaluate(parameter.annotation, function, owner, name))
+        parameter.replace(
+            annotation=_filled(evaluate(parameter.annotation, function, owner, name), bound)
+        )
         for name, parameter in inspect.signature(function).parameters.items()
     ]
+
+
+def generic_bases(kind: Any) -> Iterator[Any]:
+    """`Store[Book]` for a class that inherits it, even through `Saving[Book]`."""
+    origin = get_origin(kind) or kind
+    bound = _own_arguments(kind)
+    for base in vars(origin).get("__orig_bases__", origin.__bases__):
+        if isinstance(get_origin(base) or base, type) and get_origin(base) not in _MARKERS:
+            yield (filled := _filled(base, bound))
+            yield from generic_bases(filled)
+
+
+def _type_arguments(function: Any) -> dict[Any, Any]:
+    """What the type variables stand for in the class that defines this method or constructor."""
+    if inspect.ismethod(function):
+        instance, name = function.__self__, function.__name__
+        kind = getattr(instance, "__orig_class__", type(instance))
+    elif isinstance(get_origin(function) or function, type):
+        kind, name = function, "__init__"
+    else:
+        return {}
+    classes = (get_origin(kind) or kind).__mro__
+    definer = next((each for each in classes if name in vars(each)), None)
+    if not getattr(definer, "__parameters__", ()):
+        return {}
+    seen_as = (each for each in (kind, *generic_bases(kind)) if get_origin(each) is definer)
+    return _own_arguments(next(seen_as, None))
+
+
+def _own_arguments(kind: Any) -> dict[Any, Any]:
+    return dict(zip(getattr(get_origin(kind), "__parameters__", ()), get_args(kind), strict=False))
+
+
+def _filled(hint: Any, bound: dict[Any, Any]) -> Any:
+    if isinstance(hint, TypeVar):
+        return bound.get(hint, hint)
+    variables = getattr(hint, "__parameters__", ()) if bound else ()
+    is_generic = get_origin(hint) or hasattr(hint, "__pydantic_generic_metadata__")
+    return hint[tuple(bound.get(v, v) for v in variables)] if variables and is_generic else hint
 
 
 def evaluate(annotation: Any, function: Callable[..., Any], owner: str, name: str) -> Any:

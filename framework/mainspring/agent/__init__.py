@@ -1,5 +1,6 @@
 """The ReAct loop, and what stands around it: advisors, listeners, approvals and limits."""
 
+from mainspring.agent.charged_client import ChargedChatClient
 from mainspring.agent.delegation import AgentTool
 from mainspring.agent.listeners import Listeners
 from mainspring.agent.masker import Masker
@@ -15,6 +16,7 @@ __all__ = [
     "MAX_ID_CHARS",
     "AgentParts",
     "AgentTool",
+    "ChargedChatClient",
     "ClientChooser",
     "Dispatcher",
     "EventStream",

@@ -1,5 +1,7 @@
 """One entry under `agents`."""
 
+from typing import Any
+
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 
 from mainspring.agent.templates import compiled
@@ -15,7 +17,7 @@ class AgentSettings(Settings):
     system: str = ""
     system_template: str | None = None
     params: Params = {}
-    advisors: list[str] = []  # of this agent alone, as package.module:name
+    advisors: list[Any] = []  # of this agent alone: package.module:name, or in code the object
     description: str = ""  # shown to an agent that has this one as a tool
     tools: list[str] | None = None
 

@@ -1,7 +1,7 @@
 """The application context: settings, beans, and the starters that declare them."""
 
 from mainspring.context.beans.container import BeanInfo
-from mainspring.context.beans.definition import Definition, Dependency
+from mainspring.context.beans.definition import BeanOptions, Definition, Dependency
 from mainspring.context.beans.injection import Injector
 from mainspring.context.config.binding import bind, mapping_at
 from mainspring.context.config.placeholders import without_unresolved
@@ -12,6 +12,7 @@ from mainspring.context.config.yaml_files import read_yaml
 
 __all__ = [
     "BeanInfo",
+    "BeanOptions",
     "Definition",
     "Dependency",
     "Injector",

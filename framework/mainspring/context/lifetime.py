@@ -1,11 +1,13 @@
 """Keeping an application open: in one task, and for blocking callers in one thread."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
+from mainspring.messages.errors import MainspringError
 from mainspring.support.tasks import cancel_and_wait, uninterrupted
 
 T = TypeVar("T")
@@ -40,6 +42,43 @@ class OwnerTask:
         async with manager():
             self._ready.set()
             await self._stopping.wait()
+
+
+class HomeLoop:
+    """The event loop that an application was opened on. Its beans' connections belong there."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._process = os.getpid()
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process
+
+    def check_is_current(self) -> None:
+        if self._current() not in (None, self.loop):
+            raise MainspringError(
+                "The application is open on another event loop. Open it with `async with` here, "
+                "or pass the work to `app.wait_for(...)`."
+            )
+
+    def check_may_block(self) -> None:
+        if self._current() is self.loop:
+            raise MainspringError(
+                "A blocking call here would stall the event loop. Await the async form, "
+                "such as `await app.agent.run(...)`."
+            )
+
+    def _current(self) -> asyncio.AbstractEventLoop | None:
+        if self.is_forked:
+            raise MainspringError(
+                "The application was opened before this process forked, and its event loop and "
+                "connections stayed behind. Open it in each worker, as in gunicorn's `post_fork`."
+            )
+        try:
+            return asyncio.get_running_loop()
+        except RuntimeError:
+            return None
 
 
 class LoopThread:

@@ -1,24 +1,24 @@
 """The base class of starters, and so of applications."""
 
-import asyncio
-import inspect
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from mainspring.context.beans.container import BeanInfo, Container
-from mainspring.context.beans.definition import OPTIONS_ATTRIBUTE, BeanOptions, Definition
+from mainspring.context.beans.definition import OPTIONS_ATTRIBUTE, Definition
 from mainspring.context.beans.graph import Graph
 from mainspring.context.beans.injection import Injector
-from mainspring.context.beans.registry import Registry, wrapped
+from mainspring.context.beans.methods import active_methods, declarations, with_replacements
+from mainspring.context.beans.scope import ScopeOpener
+from mainspring.context.beans.wiring import modules_to_wire
 from mainspring.context.config.binding import application_sections
 from mainspring.context.config.sources import Layer, profile_names
 from mainspring.context.config.tree import Config
-from mainspring.context.lifetime import LoopThread, OwnerTask, run_blocking
+from mainspring.context.lifetime import HomeLoop, LoopThread, OwnerTask, run_blocking
 from mainspring.messages.errors import ConfigurationError, MainspringError, suggest
 from mainspring.support.redaction import Redactor
 
@@ -60,7 +60,7 @@ class Starter:
             self._overrides["profiles"] = profile_names(profiles)
         self._directory = Path(config_dir or ".").absolute()
         self._replacements = dict(beans or {})
-        self._container: Container | None = None
+        self._is_open = False
         self._owner: OwnerTask | None = None
 
     def __init_subclass__(cls) -> None:
@@ -77,17 +77,24 @@ class Starter:
 
     @property
     def container(self) -> "DynamicContainer":
-        """Every bean as a dependency-injector provider, under the bean's name."""
-        return self._running().as_dynamic
+        """Every bean as a dependency-injector provider, under the bean's name.
+
+        Override a singleton before opening, so that its dependants get yours.
+        """
+        return self._container.as_dynamic
 
     @property
     def started(self) -> bool:
-        return self._container is not None
+        return self._is_open
 
     def get(self, kind: Callable[..., T]) -> T:
         """The singleton of this type."""
         bean: T = self._running().get(kind)
         return bean
+
+    def scope(self) -> ScopeOpener:
+        """Call-scoped beans outside a tool call. Open it with `async with` or `with`."""
+        return ScopeOpener(self._running().plan_for, self._home)
 
     def describe_beans(self) -> list[BeanInfo]:
         return self._running().describe()
@@ -104,7 +111,7 @@ class Starter:
     async def __aenter__(self) -> Self:
         if self._owner:
             raise MainspringError(f"{type(self).__name__} is already open.")
-        self._loop = asyncio.get_running_loop()
+        self._home = HomeLoop()
         self._owner = OwnerTask(self._open)
         try:
             await self._owner.started()
@@ -129,6 +136,8 @@ class Starter:
         return self
 
     def __exit__(self, *error: object) -> None:
+        if self._home.is_forked:
+            return  # the parent process closes it
         try:
             self.wait_for(self.__aexit__())
         finally:
@@ -138,47 +147,49 @@ class Starter:
         """Run async work on the application's loop from blocking code, and return its result."""
         try:
             self._running()
-            if _current_loop() is self._loop:
-                raise MainspringError(
-                    "A blocking call here would stall the event loop. Await the async form, "
-                    "such as `await app.agent.run(...)`."
-                )
+            self._home.check_may_block()
         except MainspringError:
             work.close()
             raise
-        return run_blocking(work, self._loop)
+        return run_blocking(work, self._home.loop)
 
     def check_loop(self) -> None:
-        """Beans' connections and locks belong to the loop that opened them."""
-        if self._container and _current_loop() not in (None, self._loop):
-            raise MainspringError(
-                "The application is open on another event loop. Open it with `async with` here, "
-                "or pass the work to `app.wait_for(...)`."
-            )
+        """Raise if the application is open on another event loop than the running one."""
+        if self._is_open:
+            self._home.check_is_current()
 
     def _running(self) -> Container:
-        if self._container is None:
+        if not self._is_open:
             name = type(self).__name__
             raise MainspringError(f"{name} is not open. Use it inside `with {name}() as app:`.")
         return self._container
 
+    @cached_property
+    def _container(self) -> Container:
+        definitions = [
+            Definition.of_value(Config, self.config, "config"),
+            Definition("injector", Injector, lambda: self._container),
+            *active_methods(self, self.config),
+            *self.definitions(),
+        ]
+        graph = Graph(with_replacements(definitions, self._replacements), self.config)
+        self._check_names(graph)
+        return Container(graph)
+
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[None]:
-        stack = AsyncExitStack()
-        injector = Definition("injector", Injector, lambda: container)
-        given = [Definition.of_value(Config, self.config, "config"), injector]
-        graph = Graph(self._replaced([*given, *self._methods(), *self.definitions()]), self.config)
-        self._check_names(graph)
-        container = Container(graph, stack)
+        container = self._container
+        if modules := modules_to_wire(type(self)):
+            container.as_dynamic.wire(modules=modules)
         try:
             await self._start(container)
-            self._container = container
+            self._is_open = True
             yield
         finally:
             try:
-                await stack.aclose()
+                await container.close()
             finally:
-                self._container = None
+                self._is_open = False
 
     async def _start(self, container: Container) -> None:
         try:
@@ -188,54 +199,8 @@ class Starter:
                 raise masked from None
             raise
 
-    def _declarations(self) -> Iterator[tuple[str, type, BeanOptions]]:
-        """Every method that is, or overrides, a `@bean` method, and the class that defines it."""
-        for cls in reversed(type(self).__mro__):
-            for name, member in vars(cls).items():
-                if isinstance(options := getattr(member, OPTIONS_ATTRIBUTE, None), BeanOptions):
-                    yield name, cls, options
-                elif inspect.isfunction(member):
-                    inherited = (
-                        getattr(getattr(b, name, None), OPTIONS_ATTRIBUTE, None)
-                        for b in cls.__mro__
-                    )
-                    if options := next(filter(None, inherited), None):
-                        yield name, cls, options
-
-    def _methods(self) -> list[Definition]:
-        declared = [each for each in self._declarations() if each[2].is_active(self.config)]
-        certain = Registry(self._defined(each for each in declared if not each[2].if_bean))
-        return self._defined(
-            (name, cls, options)
-            for name, cls, options in declared
-            if not options.if_bean or certain.has(options.if_bean)
-        )
-
-    def _defined(self, declared: Iterable[tuple[str, type, BeanOptions]]) -> list[Definition]:
-        # An override whose condition is off leaves the base class's bean in place.
-        active: dict[str, Definition] = {}
-        for name, cls, options in declared:
-            method = vars(cls)[name].__get__(self, cls)
-            active[name] = Definition.of_method(name, method, cls, options, active.get(name))
-        return list(active.values())
-
-    def _replaced(self, definitions: list[Definition]) -> list[Definition]:
-        for key, value in self._replacements.items():
-            kind, name = key, None
-            if isinstance(key, str):
-                named = {d.name: d.type for d in definitions}
-                if key not in named:
-                    raise ConfigurationError(f"No bean is named '{key}'. {suggest(key, named)}")
-                kind, name = named[key], key
-                gone = [d for d in definitions if d.name == key]
-            else:
-                gone = [d for d in Registry(definitions).matching(key) if not wrapped(d)]
-            replacement = Definition.of_value(kind, value, name or (gone[0].name if gone else None))
-            definitions = [*(d for d in definitions if d not in gone), replacement]
-        return definitions
-
     def _check_names(self, graph: Graph) -> None:
-        conditions = [options for _, _, options in self._declarations()]
+        conditions = [options for _, _, options in declarations(type(self))]
         self.config.check_sections(
             {section for _, sections in self.declared("sections") for section in sections}
             | {section for _, defaults in self.declared("defaults") for section in defaults}
@@ -251,10 +216,3 @@ class Starter:
                 f"the profile '{profile}' has no application-{profile}.yml and no bean. "
                 + suggest(profile, known),
             )
-
-
-def _current_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None

@@ -5,18 +5,26 @@ from mainspring.models.middleware.retry import RetryingChatClient, RetrySettings
 from mainspring.models.middleware.throttle import ThrottledChatClient
 from mainspring.models.middleware.trimming import TrimmingChatClient
 from mainspring.models.presets import PRESETS
+from mainspring.models.provider import Connection, ModelProfile, RequestDefaults
 from mainspring.models.typed_output import OutputType, output_type
+from mainspring.models.wire.faults import fault_of
 from mainspring.models.wire.reply import CallDraft
+from mainspring.models.wire.sse import EventDecoder
 
 __all__ = [
     "PRESETS",
     "CallDraft",
+    "Connection",
+    "EventDecoder",
     "FallbackChatClient",
+    "ModelProfile",
     "OutputType",
+    "RequestDefaults",
     "RetrySettings",
     "RetryingChatClient",
     "Route",
     "ThrottledChatClient",
     "TrimmingChatClient",
+    "fault_of",
     "output_type",
 ]

@@ -31,17 +31,30 @@ class Prices(Settings):
         ) / 1e6
 
 
-class Provider(Settings):
-    """One entry under `providers`. `docs/providers.md` explains each field."""
+class Connection(Settings):
+    """Where a server is, who asks it, and how patiently."""
 
     name: str = "default"
-    preset: str | None = None
-    model: str = ""
     base_url: str = ""
     api_key: SecretStr | None = None
     api_key_env: str | None = None
     headers: dict[str, str] = Field(default={}, repr=False)
-    params: Params = {}
+    client: str = "mainspring.models.wire.client:OpenAIChatClient"
+    options: FreeForm = {}  # for a `client` other than ours
+
+    timeout: PositiveFloat = 280  # so that a second attempt fits into a run's 600
+    idle_timeout: PositiveFloat = 120
+    max_concurrency: PositiveInt | None = None
+    requests_per_minute: PositiveFloat | None = None
+    cooldown: Annotated[float, Field(ge=0)] = 30
+    throttle_phrases: list[str] = []
+
+
+class ModelProfile(Settings):
+    """A model's ways: how it calls tools, and what it must and must not be sent."""
+
+    name: str = "default"
+    model: str = ""
     prices: Prices | None = None
 
     tool_calling: Literal["auto", "native", "prompted"] = "auto"
@@ -50,14 +63,6 @@ class Provider(Settings):
     prompt: str | None = None
     harmony_models: list[str] = ["*gpt-oss*"]
 
-    timeout: PositiveFloat = 280  # so that a second attempt fits into a run's 600
-    idle_timeout: PositiveFloat = 120
-    max_concurrency: PositiveInt | None = None
-    requests_per_minute: PositiveFloat | None = None
-    cooldown: Annotated[float, Field(ge=0)] = 30
-
-    client: str = "mainspring.models.wire.client:OpenAIChatClient"
-    options: FreeForm = {}  # for a `client` other than ours
     api: Literal["auto", "chat", "responses"] = "auto"
     responses_models: list[str] = []
     constrained_decoding: bool = False
@@ -68,6 +73,17 @@ class Provider(Settings):
     replay_reasoning: bool = True
     required_reasoning_field: str | None = None
     foreign_call_fields: dict[str, Any] = {}
+
+
+class RequestDefaults(Settings):
+    """What each request carries, beneath an agent's and a run's own `params`."""
+
+    params: Params = {}
     renamed_params: dict[str, str] = {}
     forced_tool_params: dict[str, Any] = {}
-    throttle_phrases: list[str] = []
+
+
+class Provider(Connection, ModelProfile, RequestDefaults):
+    """One entry under `providers`, which sets all three. `docs/providers.md` has each field."""
+
+    preset: str | None = None

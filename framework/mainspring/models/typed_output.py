@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from mainspring._internal.type_schemas import CompactSchema, with_any_typed_dict
+from mainspring._internal.type_schemas import CompactSchema, for_pydantic
 from mainspring.messages.errors import InputError
 from mainspring.messages.turn import Schema
 from mainspring.support.schema import alternatives, types_of
@@ -40,6 +40,8 @@ class OutputType:
             raise InvalidOutput(explain(invalid)) from None
         except (InvalidArguments, ValueError) as invalid:
             raise InvalidOutput(str(invalid)) from None
+        except Exception as error:  # a validator that trips over what the model wrote
+            raise InvalidOutput(f"checking it raised {type(error).__name__}") from None
 
     def _data(self, text: str) -> Any:
         if self._may_be_text and not text.startswith(('"', "{", "[")) and text != "null":
@@ -63,12 +65,9 @@ class OutputType:
 
 
 def _of_type(kind: Any) -> OutputType:
-    def build() -> OutputType:
-        adapter = TypeAdapter(kind)
-        return OutputType(adapter.json_schema(schema_generator=CompactSchema), adapter)
-
     try:
-        return with_any_typed_dict(build)
+        adapter = TypeAdapter(for_pydantic(kind))
+        return OutputType(adapter.json_schema(schema_generator=CompactSchema), adapter)
     except PydanticUserError as error:
         raise InputError(f"output={kind!r} cannot be written as JSON: {error.message}") from None
 

@@ -14,11 +14,13 @@ QUESTION = (
     "it to run now, send the call again by itself, with no other text. If you were only showing "
     "it, or are waiting for the user, reply with one word: no."
 )
+_ASKING = Message("user", QUESTION, outcome="invalid")
 
 
 def needs_confirming(scanned: Scanned, request: ChatRequest, *, taught: bool) -> bool:
     """A model that was taught to write calls may also write harmless ones beside prose."""
-    if not (scanned.calls and (scanned.prose_before or scanned.prose_after)):
+    unsure = scanned.reasoning_may_be_prose and request.messages[-1] is not _ASKING
+    if not (scanned.calls and (scanned.prose_before or scanned.prose_after or unsure)):
         return False
     if not taught:
         return True
@@ -27,8 +29,7 @@ def needs_confirming(scanned: Scanned, request: ChatRequest, *, taught: bool) ->
 
 
 def asking_to_confirm(request: ChatRequest, reply: Message) -> ChatRequest:
-    question = Message("user", QUESTION, outcome="invalid")
-    return replace(request, messages=[*request.messages, reply, question], output_schema=None)
+    return replace(request, messages=[*request.messages, reply, _ASKING], output_schema=None)
 
 
 def settled(first: ChatResponse, second: ChatResponse, *, remark: str) -> ChatResponse:

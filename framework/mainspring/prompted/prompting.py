@@ -12,7 +12,7 @@ from itertools import groupby
 
 from mainspring.messages.message import Message
 from mainspring.messages.turn import ChatRequest, ToolSpec
-from mainspring.models.provider import Provider
+from mainspring.models.provider import ModelProfile
 from mainspring.prompted.dialects.dialect import Dialect, Wording
 from mainspring.support.text import defuse, to_json
 
@@ -21,7 +21,7 @@ _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 class Prompter:
-    def __init__(self, dialect: Dialect, provider: Provider) -> None:
+    def __init__(self, dialect: Dialect, provider: ModelProfile) -> None:
         self._dialect, self._provider = dialect, provider
         self._prompt = lru_cache(maxsize=64)(self._write_prompt)
 

@@ -16,6 +16,7 @@ LEAD_IN_CHARS = 160
 
 _MORE_THAN_WRAPPING = re.compile(r"[^\s;,`~*]")
 _NEW_PARAGRAPH = re.compile(r"\n[ \t\r]*\n")
+_NEW_LINE = re.compile(r"\n")
 
 # Gets the text that follows a call, and says why the call may have been misread, if it may.
 SequelCheck = Callable[[str], str | None]
@@ -46,7 +47,7 @@ class Scan(Cursor):
         self.openings = openings
         self.expects = expects
         self.visible = Visible()
-        self.thought_over = False
+        self.thought_over = self.reasoning_may_be_prose = False
         self._restart()
 
     def _restart(self) -> None:
@@ -146,9 +147,10 @@ class Scan(Cursor):
         self._holding = False
 
     def end_thought(self) -> None:
-        """A label covers one paragraph. Whatever follows that may be meant for the user."""
+        """A label covers a paragraph, or a line if it was not taught. The rest may be prose."""
         start, self._thought_start = self._thought_start, None
-        if start is not None and _NEW_PARAGRAPH.search(self.between(start, self._settled).strip()):
+        limit = _NEW_PARAGRAPH if self.expects.taught else _NEW_LINE
+        if start is not None and limit.search(self.between(start, self._settled).strip()):
             self.doubt()
 
     def doubt(self) -> None:
@@ -225,6 +227,8 @@ class Scan(Cursor):
             self.say(self.between(self._settled, self.position))
         if self.in_thought and not (self.calls or self.after_prose or self.expects.labelled_answer):
             self.visible.say(self.between(self.reply_start, self.size))  # the label was just a word
+        if self.in_thought and self.calls:  # second thoughts
+            self.doubt()
         self._settled = self.size
         self.end_thought()
         self._check_sequels()

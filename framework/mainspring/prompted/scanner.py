@@ -43,6 +43,7 @@ class Scanned:
     written: str  # all of it, less its thinking
     prose_before: bool  # the first call
     prose_after: bool
+    reasoning_may_be_prose: bool
     directives: frozenset[str]  # ids of the calls that are in a dialect's own shape
 
     def without_calls(self) -> "Scanned":
@@ -84,6 +85,7 @@ class Scanner:
             written=written.strip() if scan.thought_over else written,
             prose_before=scan.prose_before,
             prose_after=scan.prose_after,
+            reasoning_may_be_prose=scan.reasoning_may_be_prose,
             directives=frozenset(scan.directives),
         )
 

@@ -10,7 +10,7 @@ from mainspring.messages.events import Delta, TextDelta, TextReset
 from mainspring.messages.message import Message
 from mainspring.messages.turn import ChatRequest, ChatResponse, Schema, ToolSpec
 from mainspring.models.chat_client import ChatClient, OnDelta
-from mainspring.models.provider import Provider
+from mainspring.models.provider import ModelProfile
 from mainspring.prompted.confirmation import asking_to_confirm, needs_confirming, settled
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.prompting import Prompter
@@ -33,7 +33,7 @@ class ToolCallSimulator(ChatClient):
     def __init__(
         self,
         inner: ChatClient,
-        provider: Provider,
+        provider: ModelProfile,
         dialect: Dialect,
         formats: Sequence[TextFormat] = (),
     ) -> None:

@@ -126,5 +126,6 @@ def _refuse_mention(scan: Scan, *, common: bool = False) -> Reading[None]:
         return
     if common and (scan.in_illustration or not scan.expects.taught):
         raise NotACall
-    if scan.after_prose and scan.mid_line and (yield from scan.peek(_WORDS_GO_ON)):
+    in_a_sentence = (scan.after_prose and scan.mid_line) or not (scan.expects.taught or scan.calls)
+    if in_a_sentence and (yield from scan.peek(_WORDS_GO_ON)):
         raise NotACall

@@ -2,7 +2,7 @@
 
 from mainspring.support.imports import import_object, lazy_exports
 from mainspring.support.log import Log
-from mainspring.support.redaction import CONTEXT_CHARS, MASK, whereabouts
+from mainspring.support.redaction import CONTEXT_CHARS, MASK, MASK_FOR_MODEL, whereabouts
 from mainspring.support.schema import TAGGED_CALLS
 from mainspring.support.secret_fields import has_secret_fields, secrets_in
 from mainspring.support.tasks import cancel_and_wait, uninterrupted
@@ -12,6 +12,7 @@ from mainspring.support.validation import InvalidArguments, SchemaCheck
 __all__ = [
     "CONTEXT_CHARS",
     "MASK",
+    "MASK_FOR_MODEL",
     "TAGGED_CALLS",
     "InvalidArguments",
     "Log",

@@ -7,28 +7,27 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from mainspring.messages.errors import MainspringError
 from mainspring.messages.turn import Schema
+from mainspring.support.credentials import SECRET_NAME, embedded_secrets
 from mainspring.support.secret_fields import has_secret_fields, with_secrets_replaced
 from mainspring.support.text import to_json, well_formed
 
 MASK = "***"
+MASK_FOR_MODEL = "[***]"  # unlike any ordinary text, so a write that copies it can be refused
 
 MIN_SECRET_LENGTH = 3
 DISTINCTIVE_LENGTH = 8
 CONTEXT_CHARS = 80
 
-SECRET_NAME = re.compile(
-    r"(?:^|[_-])(?:(?:api|secret|access|private|license|subscription)[_-]?key|secret|token|pwd"
-    r"|credentials?|auth(?:orization)?|cookie)$|pass(?:wd|word|phrase)$|^(?:secrets|tokens|api_?keys)$",
-    re.IGNORECASE,
-)
 
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]{1,15}|[\d.,:/-]{1,20}")
+_LIKE_A_NAME = re.compile(r"(?=.{,12}\Z)[a-z]+(?:_[a-z]+)?\d{,4}")  # such as app_user or test1234
+_WITHIN_A_WORD = re.compile(r"[A-Za-z]{2}|[0-9]{2}")  # Chinese has no spaces to end a word
 _BEFORE_A_PASSWORD_IN_A_URL = re.compile(r"://[^/\s:@]*:\Z")
 _LABEL = re.compile(r"""(?<![\w-])([\w-]+?)(?: is)?[\\"']*\s*(?:=>|[=:\s])\s*[\\"']*\Z""")
 
@@ -55,8 +54,12 @@ class Redactor:
     def learn(self, secrets: Iterable[str]) -> None:
         """Add configured secrets."""
         for secret in secrets:
-            is_ordinary = len(secret) < DISTINCTIVE_LENGTH or _WORD_OR_NUMBER.fullmatch(secret)
-            self._add(secret, _Where.AS_CREDENTIAL if is_ordinary else _Where.ANYWHERE)
+            if len(secret) < DISTINCTIVE_LENGTH or _WORD_OR_NUMBER.fullmatch(secret):
+                self._add(secret, _Where.AS_CREDENTIAL)
+            else:
+                self._add(
+                    secret, _Where.AS_WORD if _LIKE_A_NAME.fullmatch(secret) else _Where.ANYWHERE
+                )
 
     def learn_in_use(self, secrets: Iterable[str]) -> list[str]:
         """Add secrets that the text at hand is likely to repeat. Returns those that are new."""
@@ -76,14 +79,14 @@ class Redactor:
             wider._index = self._index
         return wider
 
-    def text(self, text: str, *, after: str = "") -> str:
+    def text(self, text: str, *, after: str = "", mask: str = MASK) -> str:
         """`after` is what stands in front of the text, which can show it to be a credential."""
         if not self._known:
             return text
         pieces, shown_to = [], 0
         for start, end in sorted(self._find(after[-CONTEXT_CHARS:], text)):
             if start >= shown_to:
-                pieces += [text[shown_to:start], MASK]
+                pieces += [text[shown_to:start], mask]
             shown_to = max(shown_to, end)
         return "".join([*pieces, text[shown_to:]]) if pieces else text
 
@@ -108,8 +111,10 @@ class Redactor:
         return self._data(value, "")
 
     def traceback(self, error: BaseException) -> str:
-        """The error as Python prints it, masked."""
-        return self.text("".join(traceback.format_exception(error)))
+        """The error as Python prints it, less known secrets and any credentials in URLs."""
+        printed = "".join(traceback.format_exception(error))
+        unknown = (printed[start:end] for start, end in embedded_secrets(printed))
+        return self.including(unknown).text(printed)
 
     def exception(self, error: Exception) -> Exception:
         """`error` or, if printing it would show a secret, a stand-in with its masked traceback."""
@@ -129,15 +134,15 @@ class Redactor:
             return {self.text(str(key)): self._data(item, key) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._data(item, name) for item in value]
-        is_secret = type(value) is int and self._known.get(str(value), 0) >= _Where.AS_WORD
-        return MASK if is_secret else value
+        return value  # a number is never hidden as a copy: it may be the amount to approve
 
     def _add(self, secret: str, where: _Where) -> bool:
         if len(secret := well_formed(secret)) < MIN_SECRET_LENGTH:
             return False
         if self._known.get(secret, 0) >= where:
             return False
-        for spelling in (secret, to_json(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")):
+        escaped = (to_json(secret)[1:-1], repr(secret)[1:-1])
+        for spelling in (secret, *escaped, quote(secret, safe=""), quote_plus(secret)):
             self._known[spelling] = max(where, self._known.get(spelling, where))
         vars(self).pop("_index", None)
         return True
@@ -171,7 +176,7 @@ def _stands_out(before: str, found: str, following: str, where: _Where) -> bool:
     if where is _Where.AS_WORD:
         previous = re.sub(r"(?:\\[nrt]|%[0-9A-F]{2})\Z", " ", before)[-1:]
         pairs = (previous + found[0], found[-1] + following)
-        return not any(len(pair) == 2 and (pair.isdigit() or pair.isalpha()) for pair in pairs)
+        return not any(map(_WITHIN_A_WORD.fullmatch, pairs))
     if re.match(r"[\w-]", following):
         return False
     if label := _LABEL.search(before):

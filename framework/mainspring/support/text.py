@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -21,9 +22,11 @@ _SPECIAL_TOKEN = re.compile(
 )
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any, fallback: Callable[[Any], Any] | None = None) -> str:
     """The one encoder for results, arguments and records. Chinese stays readable."""
-    return pydantic_core.to_json(value, bytes_mode="base64", inf_nan_mode="strings").decode()
+    return pydantic_core.to_json(
+        value, bytes_mode="base64", inf_nan_mode="strings", fallback=fallback
+    ).decode()
 
 
 def from_json(text: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from mainspring._internal.hints import matched_by
+from mainspring.context.beans.registry import by_declaration
 from mainspring.messages.message import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.tools.call_context import ToolContext
@@ -19,7 +19,7 @@ class ApprovalRequest:
     warning: str | None = None  # why a person must decide, whatever the tool's rule says
 
 
-@matched_by("declaration")  # many classes have an `approve`, and none may approve by accident
+@by_declaration  # many classes have an `approve`, and none may approve by accident
 class Approver(Protocol):
     """A call whose earlier outcome is unknown goes only to one that sets `asks_a_person`."""
 

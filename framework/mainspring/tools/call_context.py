@@ -33,6 +33,10 @@ class CallHost:
         """The call less the secrets of other calls, too."""
         return shown
 
+    def without_secrets(self, text: str) -> str:
+        """The same for text."""
+        return text
+
     async def emit(self, event: Event) -> None:
         """Pass an event on to listeners."""
 

@@ -9,7 +9,7 @@ from mainspring.support.log import Log
 from mainspring.tools.discovery import by_name, tools_in
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.toolbox import Toolbox
-from mainspring.tools.toolset import ToolSource
+from mainspring.tools.toolset import Toolset
 
 log = Log(__name__)
 
@@ -27,7 +27,7 @@ class ToolSelection:
 class ToolCatalog:
     """An application's own tools, and its toolsets."""
 
-    def __init__(self, own: Iterable[ManagedTool], sources: Iterable[ToolSource] = ()) -> None:
+    def __init__(self, own: Iterable[ManagedTool], sources: Iterable[Toolset] = ()) -> None:
         self.own = by_name(own)
         self.sources = list(sources)
 
@@ -66,11 +66,11 @@ class _Selection(ToolSelection):
         return self._toolbox
 
     def _offers(self) -> list[Sequence[Any] | None]:
-        return [source.current_tools for source in self._catalog.sources]
+        return [source.tools for source in self._catalog.sources]
 
     def _chosen(self, *, strict: bool) -> list[ManagedTool]:
         groups = {
-            source.source_name: [tool for offered in offer or () for tool in tools_in(offered)]
+            source.name: [tool for offered in offer or () for tool in tools_in(offered)]
             for source, offer in zip(self._catalog.sources, self._seen, strict=True)
         }
         tools = [

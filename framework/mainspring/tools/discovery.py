@@ -9,6 +9,7 @@ from mainspring.tools.function_tool import FunctionTool
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.options import ToolOptions
 from mainspring.tools.tool import HandMadeTool
+from mainspring.tools.toolset import Toolset
 
 NO_OPTIONS = ToolOptions()
 
@@ -17,6 +18,8 @@ def tools_in(source: Any, options: ToolOptions = NO_OPTIONS) -> list[ManagedTool
     """The tools of a function, a hand-made `Tool`, or an object with `@tool` methods."""
     if isinstance(source, ManagedTool):
         return [source]
+    if isinstance(source, Toolset):
+        return [tool for member in source.tools or () for tool in tools_in(member, options)]
     if isinstance(source, type):
         raise ConfigurationError(
             f"{source.__name__} is a class. Pass an instance, or list it in the application's "

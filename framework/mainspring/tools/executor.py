@@ -19,7 +19,7 @@ from mainspring.messages.events import ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.messages.message import FailureReason, Outcome, ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.support.log import Log
-from mainspring.support.redaction import Redactor, whereabouts
+from mainspring.support.redaction import Redactor
 from mainspring.support.tasks import cancellations
 from mainspring.support.text import to_json
 from mainspring.support.validation import InvalidArguments
@@ -28,7 +28,7 @@ from mainspring.tools.call_context import Paused, RequiredListenerError, ToolCon
 from mainspring.tools.invoker import BeanNotOpened, Invoker
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask
-from mainspring.tools.results import encode_result, for_model
+from mainspring.tools.results import Returned, Unencodable, for_model
 from mainspring.tools.values import Clearance
 
 log = Log(__name__)
@@ -112,7 +112,7 @@ class _Execution:
         try:
             tool = self._found()
             terms = await self._approved(tool, self._cleared(tool))
-            value = await self._run(tool, terms)
+            returned = await self._run(tool, terms)
         except Paused as paused:
             await self.host.paused(self.shown, paused.terms)
             return ToolResult("The call is waiting for approval.", "denied", pending=paused.pending)
@@ -123,7 +123,7 @@ class _Execution:
             message = f"The call was cancelled. {UNKNOWN if began else NOT_RUN}"
             await self._report(_Failure("cancelled", message, unknown=began))
             raise
-        result = encode_result(value, self.redactor, self.executor.max_result_chars)
+        result = returned.for_model(self.redactor, self.executor.max_result_chars)
         self._end(result)
         duration = self._duration()
         await self.host.emit(ToolSucceeded(self.shown, result.content, duration, self.decision))
@@ -154,6 +154,8 @@ class _Execution:
                 f"Invalid arguments for {tool.name}: {problem}. {NOT_RUN} Its schema: {expected}",
             ) from None
         self.data, self.decision = terms.validated.data, terms.decision
+        if secrets := [each for each in terms.validated.secrets if isinstance(each, str)]:
+            self.redactor = self.redactor.including(secrets)  # a default can be one, too
         if terms.refusal:
             raise _Failure("denied", terms.refusal)
         return terms
@@ -188,7 +190,7 @@ class _Execution:
         decision = answer if isinstance(answer, Decision | None) else Decision(answer is True)
         return replace(terms, decision=decision)
 
-    async def _run(self, tool: ManagedTool, terms: Clearance) -> Any:
+    async def _run(self, tool: ManagedTool, terms: Clearance) -> Returned:
         values = terms.validated.values
         context = replace(self.context, preview=terms.preview) if terms.preview else self.context
         try:
@@ -226,8 +228,14 @@ class _Execution:
             return _Failure("raised", f"{error} {UNKNOWN}", unknown=True, error=error)
         if isinstance(error, ToolError):
             return _Failure("raised", str(error), error=error)
-        log.warning("tool_raised", tool=self.call.name, error=whereabouts(error))
+        log.warning(
+            "tool_raised",
+            tool=self.call.name,
+            error=self.host.without_secrets(self.redactor.traceback(error)),
+        )
         message = f"The tool failed with {type(error).__name__}."
+        if isinstance(error, Unencodable):
+            message = f"The tool ran, but its result (a {error}) cannot be shown."
         advice = f" {UNKNOWN}" if may_have_acted else ""
         return _Failure("raised", message + advice, unknown=may_have_acted, error=error)
 

@@ -14,8 +14,12 @@ from mainspring.tools.managed import ManagedTool
 from mainspring.tools.options import ToolOptions
 from mainspring.tools.signature import Signature
 
+_INSTANCE = "its instance"  # which no parameter can be named
+
 
 class FunctionTool(ManagedTool):
+    """A function or a method, with the schema that its signature gives."""
+
     def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
         named = getattr(function, "func", function)
         name = options.name or getattr(named, "__name__", type(named).__name__)
@@ -26,9 +30,15 @@ class FunctionTool(ManagedTool):
         super().__init__(function, described, signature.schema, function)
         self.injected, self.asked = signature.injected, signature.asked
 
+    def use_a_new_instance_for_each_call(self) -> None:
+        """For a method of a call-scoped class."""
+        self.injected = {**self.injected, _INSTANCE: type(self.source.__self__)}
+
     def invoke(self, values: dict[str, Any], context: ToolContext, beans: dict[str, Any]) -> Any:
         keywords = {**values, **beans, **dict.fromkeys(self._signature.contexts, context)}
         positional = [keywords.pop(name) for name in self._signature.positional]
+        if _INSTANCE in keywords:
+            return self.source.__func__(keywords.pop(_INSTANCE), *positional, **keywords)
         return self.source(*positional, **keywords)
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:

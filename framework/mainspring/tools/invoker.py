@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
 from functools import partial
@@ -12,15 +12,17 @@ from weakref import WeakKeyDictionary
 import tenacity
 
 from mainspring.context.beans.injection import CallScope, Injector
-from mainspring.messages.errors import ConfigurationError, ToolError
+from mainspring.messages.errors import ConfigurationError, OutcomeUnknownError, ToolError
 from mainspring.tools.call_context import Paused, ToolContext
 from mainspring.tools.managed import ManagedTool
+from mainspring.tools.results import Returned, Unencodable
 from mainspring.tools.threads import ThreadPool
 
 MAX_WAITING_APPROVERS = 256
 
 # How call-scoped beans get at the context of their call.
 current_call: ContextVar[ToolContext] = ContextVar("mainspring_call")
+_holds_a_place: ContextVar[bool] = ContextVar("mainspring_place", default=False)
 
 
 class BeanNotOpened(Exception):
@@ -72,12 +74,15 @@ class Invoker:
         return self._scopes[tool]
 
     def place_for(self, tool: ManagedTool) -> AbstractAsyncContextManager[object]:
-        return nullcontext() if tool.is_async else self._threads.places
+        """A call made from within a call needs none: its caller may hold the last."""
+        return nullcontext() if tool.is_async or _holds_a_place.get() else self._threads.places
 
-    async def invoke(self, tool: ManagedTool, values: dict[str, Any], context: ToolContext) -> Any:
+    async def invoke(
+        self, tool: ManagedTool, values: dict[str, Any], context: ToolContext
+    ) -> Returned:
         token, enter = current_call.set(context), _Entry(tool, values, context)
         try:
-            return await self._with_retries(tool, partial(self._attempt, enter))
+            return await (self._with_retries if tool.options.retries else self._attempt)(enter)
         except Exception as error:
             if enter.entered:
                 raise
@@ -85,16 +90,26 @@ class Invoker:
         finally:
             current_call.reset(token)
 
-    async def _with_retries(self, tool: ManagedTool, attempt: Callable[[], Awaitable[Any]]) -> Any:
-        if not tool.options.retries:
-            return await attempt()
+    async def _with_retries(self, enter: _Entry) -> Returned:
+        may_have_acted = False
+
+        def note_doubt(_: object) -> None:
+            nonlocal may_have_acted
+            may_have_acted = enter.entered and not enter.tool.read_only
+
         retrying = tenacity.AsyncRetrying(
-            stop=tenacity.stop_after_attempt(tool.options.retries + 1),
+            stop=tenacity.stop_after_attempt((enter.tool.options.retries or 0) + 1),
             wait=tenacity.wait_random_exponential(multiplier=0.1, max=5),
             retry=tenacity.retry_if_exception(_may_pass),
+            before_sleep=note_doubt,
             reraise=True,
         )
-        return await retrying(attempt)
+        try:
+            return await retrying(self._attempt, enter)
+        except ToolError as error:
+            if may_have_acted:  # a refusal such as "duplicate" may be the first attempt's doing
+                raise OutcomeUnknownError(f"{error} An earlier attempt broke off.") from error
+            raise
 
     async def ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call user code, sync or async, without blocking the loop."""
@@ -104,28 +119,32 @@ class Invoker:
             answer = await self._waiters.run(partial(function, *arguments))
         return await answer if inspect.isawaitable(answer) else answer
 
-    async def _attempt(self, enter: _Entry) -> Any:
+    async def _attempt(self, enter: _Entry) -> Returned:
         scope = await self.prepare(enter.tool)
         if not enter.tool.is_async:
             loop = asyncio.get_running_loop()
             value = await self._threads.run(partial(_in_thread, enter, scope, loop))
-            return await value if inspect.isawaitable(value) else value
+            return value if isinstance(value, Returned) else await _awaited(value)
         if scope is None:
-            return await enter({})
+            return await Returned.of_async(await enter({}))
         async with scope.open() as beans:
-            return await enter(beans)
+            return await Returned.of_async(await enter(beans))
         raise _swallowed(enter.tool)
 
 
 def _in_thread(enter: _Entry, scope: CallScope | None, loop: asyncio.AbstractEventLoop) -> Any:
-    if scope is None:
-        return enter({})
-    with scope.open_in_thread(loop) as beans:
+    _holds_a_place.set(True)
+    with scope.open_in_thread(loop) if scope else nullcontext({}) as beans:
         value = enter(beans)
-        if inspect.iscoroutine(value):  # a sync wrapper around an async function
-            return asyncio.run_coroutine_threadsafe(value, loop).result()
-        return value
+        if not (inspect.isawaitable(value) or isinstance(value, AsyncIterator)):
+            return Returned.of(value)
+        return asyncio.run_coroutine_threadsafe(_awaited(value), loop).result() if scope else value
     raise _swallowed(enter.tool)
+
+
+async def _awaited(value: Any) -> Returned:
+    """What a sync wrapper around an async function gives."""
+    return await Returned.of_async(await value if inspect.isawaitable(value) else value)
 
 
 def _swallowed(tool: ManagedTool) -> Exception:
@@ -133,4 +152,4 @@ def _swallowed(tool: ManagedTool) -> Exception:
 
 
 def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, Exception) and not isinstance(error, ToolError | Paused)
+    return isinstance(error, Exception) and not isinstance(error, ToolError | Paused | Unencodable)

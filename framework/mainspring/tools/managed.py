@@ -66,7 +66,7 @@ class ManagedTool(ABC):
         """The tool's own copy of the values: history keeps what the model sent."""
 
     def check(self, arguments: dict[str, Any]) -> Validated:
-        return Validated(self.validate(arguments), arguments)
+        return Validated(arguments, self.validate)
 
     def needs_approval(self, terms: Clearance) -> bool:
         rule = self.options.approval

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, create_m
 from pydantic.fields import FieldInfo
 
 from mainspring._internal.hints import typed_parameters, without_none
-from mainspring._internal.type_schemas import CompactSchema, with_any_typed_dict
+from mainspring._internal.type_schemas import CompactSchema, for_pydantic
 from mainspring.context.beans.injection import INJECTED
 from mainspring.messages.errors import ConfigurationError
 from mainspring.messages.runs import Principal
@@ -28,7 +28,8 @@ class Signature:
         self._notes = {param.arg_name: param.description for param in docstring.params}
 
         fixed = function.keywords if isinstance(function, partial) else {}
-        parameters = [p for p in typed_parameters(function, self._label) if p.name not in fixed]
+        declared = typed_parameters(function, self._label)
+        parameters = [p for p in declared if p.name not in fixed and not _is_provided(p)]
         self.positional = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]
         self.injected = {p.name: p.annotation for p in parameters if _is_injected(p.annotation)}
         self.contexts = [p.name for p in parameters if _is_context(p.annotation)]
@@ -49,13 +50,9 @@ class Signature:
         # Fields are numbered and aliased, since a parameter may be named `schema` or `_x`.
         fields: dict[str, Any] = {f"p{i}": self._field(p) for i, p in enumerate(parameters)}
         config = ConfigDict(allow_inf_nan=False, extra="forbid")
-
-        def build() -> tuple[TypeAdapter[Any], Schema]:
+        try:
             adapter = TypeAdapter(create_model("Arguments", __config__=config, **fields))
             return adapter, adapter.json_schema(schema_generator=CompactSchema)
-
-        try:
-            return with_any_typed_dict(build)
         except (PydanticUserError, TypeError) as error:
             if len(parameters) > 1:
                 for parameter in parameters:
@@ -79,7 +76,7 @@ class Signature:
         marks = [Field(description=note)] if note else []
         if default is not parameter.empty:
             marks.append(default if isinstance(default, FieldInfo) else Field(default))
-        return Annotated[hint, *marks, Field(alias=parameter.name)]
+        return Annotated[for_pydantic(hint), *marks, Field(alias=parameter.name)]
 
     def _error(self, parameter: inspect.Parameter, problem: str) -> ConfigurationError:
         return ConfigurationError(f"{self._label}: the parameter '{parameter.name}' {problem}.")
@@ -88,6 +85,12 @@ class Signature:
 def _is_injected(hint: Any) -> bool:
     hint = without_none(hint)
     return get_origin(hint) is Annotated and any(m is INJECTED for m in get_args(hint)[1:])
+
+
+def _is_provided(parameter: inspect.Parameter) -> bool:
+    """dependency-injector's `Provide[...]`, which its `@inject` fills."""
+    marks = (parameter.default, *getattr(parameter.annotation, "__metadata__", ()))
+    return any(type(mark).__module__ == "dependency_injector.wiring" for mark in marks)
 
 
 def _is_context(hint: Any) -> bool:

@@ -4,6 +4,7 @@ import copy
 from contextlib import suppress
 from typing import Any, Protocol, runtime_checkable
 
+from mainspring.context.beans.registry import by_declaration
 from mainspring.messages.errors import ConfigurationError
 from mainspring.messages.turn import Schema
 from mainspring.support.schema import with_defaults
@@ -15,9 +16,10 @@ from mainspring.tools.options import ToolOptions
 from mainspring.tools.values import Validated
 
 
+@by_declaration
 @runtime_checkable
 class Tool(Protocol):
-    """May also have any of the attributes of `ToolOptions`, and two methods.
+    """A hand-made tool. It may also have the attributes of `ToolOptions`, and two methods.
 
     `preview(arguments)` gives text for whoever approves a call. `async ready()` is awaited before
     a call starts. Either can raise `ToolError`, and then the tool does not run.
@@ -54,11 +56,15 @@ class HandMadeTool(ManagedTool):
 
     def check(self, arguments: dict[str, Any]) -> Validated:
         """It applies its schema's defaults itself, unless an approval has to bind it to them."""
-        given = complete = self.validate(arguments)
-        if self._has_defaults:
-            with suppress(InvalidArguments):  # nothing obliges a default to fit its own schema
-                complete = self.validate(with_defaults(given, self.spec.parameters))
-        validated = Validated(complete, arguments)
+        if not self._has_defaults:
+            return super().check(arguments)
+        validated = Validated(arguments, self._completed)
         if not self.options.approval:
-            validated.values = given
+            validated.values = self.validate(arguments)
         return validated
+
+    def _completed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        given = self.validate(arguments)
+        with suppress(InvalidArguments):  # nothing obliges a default to fit its own schema
+            return self.validate(with_defaults(given, self.spec.parameters))
+        return given

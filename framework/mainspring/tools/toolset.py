@@ -1,16 +1,16 @@
 """A named group of tools."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 
-class ToolSource(Protocol):
-    """Tools that come and go, such as an MCP server's. An agent gets those that it lists."""
+class Toolset:
+    """Tools under one name, such as an MCP server's.
 
-    @property
-    def source_name(self) -> str:
-        """Listing this name takes all of the source's tools."""
+    An agent that names a toolset bean follows it: assign a new list to `tools`, and later runs
+    have those. None means not known yet. In a list of tools, it stands for those that it has now.
+    """
 
-    @property
-    def current_tools(self) -> Sequence[Any] | None:
-        """The same object until the tools change; None if they are not known yet."""
+    def __init__(self, name: str, tools: Iterable[Any] | None = None) -> None:
+        self.name = name
+        self.tools: Sequence[Any] | None = None if tools is None else list(tools)

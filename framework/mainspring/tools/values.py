@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -16,28 +18,37 @@ from mainspring.messages.runs import Decision
 from mainspring.support.redaction import MASK
 
 _MAX_INTEGER_DIGITS = 100
+_TIME = re.compile(r'(?<=")\d{4}-[\d:.TZ+-]+(?=")')
 _canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 
 class Validated:
     """`values` go to the tool. `data` is the same as JSON, with defaults, less secret types."""
 
-    def __init__(self, values: dict[str, Any], given: dict[str, Any]) -> None:
-        self.values, self._given = values, given
-        self._secrets: list[Any] = []
-        self.data: dict[str, Any] = self._as_data(values, given)
+    def __init__(self, given: dict[str, Any], validate: Callable[[Any], dict[str, Any]]) -> None:
+        self._given, self._validate = given, validate
+        self.values = validate(given)
+        self.secrets: list[Any] = []
+        self._instants: dict[str, str] = {}  # each time as it is shown, and in UTC
+        self.data: dict[str, Any] = self._as_data(self.values, given)
 
     def identities(self) -> set[str]:
         """Two calls that share one are the same, however they spell a value or a default.
 
-        The second leaves out defaults, which can be made afresh for each call.
+        A default can be made afresh for each call, as an id is. Validating again shows which.
         """
-        chosen = {name: value for name, value in self.data.items() if name in self._given}
-        views = [self.data] if len(chosen) == len(self.data) else [self.data, chosen]
-        return {_canonical([view, self._secrets]) for view in views}
+        views = [self.data]
+        if self.data != self._given:
+            again = Validated(self._given, self._validate).data
+            chosen = {name: value for name, value in self.data.items() if name in self._given}
+            views += [chosen, _common(self.data, again)]
+        identities = {_canonical([view, self.secrets]) for view in views}
+        if not self._instants:
+            return identities
+        return {_TIME.sub(lambda t: self._instants.get(t[0], t[0]), text) for text in identities}
 
     def digest(self) -> str:
-        return hashlib.sha256(_canonical([self.data, self._secrets]).encode()).hexdigest()
+        return hashlib.sha256(_canonical([self.data, self.secrets]).encode()).hexdigest()
 
     def _as_data(self, value: Any, given: Any) -> Any:
         """Field by field, since a model's own serialisers can leave out what the tool gets."""
@@ -55,8 +66,10 @@ class Validated:
         if isinstance(value, Set):
             return sorted((self._as_data(item, None) for item in value), key=_canonical)
         if isinstance(value, SecretStr | SecretBytes | Secret):
-            self._secrets.append(value.get_secret_value())
+            self.secrets.append(value.get_secret_value())
             return MASK
+        if isinstance(value, datetime) and value.tzinfo and MINYEAR < value.year < MAXYEAR:
+            self._instants[_scalar(value)] = _scalar(value.astimezone(UTC))
         if (parts := _parts_of(value)) is not value:
             return self._as_data(parts, given)
         try:
@@ -84,6 +97,15 @@ def with_earlier_defaults(given: Any, earlier: Any, now: Any) -> Any:
     return given
 
 
+def _common(one: Any, other: Any) -> Any:
+    """What two validations of the same arguments agree on."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {key: _common(value, other.get(key)) for key, value in one.items()}
+    if isinstance(one, list) and isinstance(other, list):
+        return [*map(_common, one, other)]
+    return one if one == other else None
+
+
 def _parts_of(value: Any) -> Any:
     if isinstance(value, RootModel):
         return value.root
@@ -108,11 +130,11 @@ def _scalar(value: Any) -> Any:
 
 def _number(number: Decimal) -> int | float | str:
     """5, 5.0 and 5.00 are one amount. It stays text if a JSON number would change it."""
-    if not number.is_finite() or number.adjusted() > _MAX_INTEGER_DIGITS:
+    if not number.is_finite() or abs(number.adjusted()) > _MAX_INTEGER_DIGITS:
         return str(number)
     if number == number.to_integral_value():
         return int(number)
-    return float(number) if Decimal(str(float(number))) == number else str(number)
+    return float(number) if Decimal(str(float(number))) == number else f"{number:f}".rstrip("0")
 
 
 @dataclass(frozen=True, slots=True)

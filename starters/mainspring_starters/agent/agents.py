@@ -1,21 +1,26 @@
 """The `agents` section, resolved into agents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mainspring import (
     Advisor,
     Agent,
     AgentSettings,
+    ChatClient,
     Config,
     ConfigurationError,
     NotFoundError,
+    ProviderSelector,
+    RunInfo,
     Runs,
 )
-from mainspring.agent import AgentTool
+from mainspring.agent import AgentTool, ClientChooser
 from mainspring.context import bind, mapping_at
 from mainspring.messages import suggest
 from mainspring.tools import ToolCatalog, tools_in
 from mainspring_starters.agent.clients import ChatClients
+from mainspring_starters.agent.providers import Providers
+from mainspring_starters.agent.routing import Router
 
 
 class UnknownAgentError(NotFoundError, KeyError):
@@ -34,11 +39,12 @@ class Agents(dict[str, Agent]):
 async def build_agents(
     config: Config,
     clients: ChatClients,
+    selector: ProviderSelector | None,
     catalog: ToolCatalog,
-    advisors: Sequence[Advisor],
+    advisors: Callable[[str], Sequence[Advisor]],
     runs: Runs,
 ) -> Agents:
-    declared = _declared(config, clients)
+    declared = declared_agents(config, clients.providers, has_client=bool(clients.replacement))
     as_tools = {
         name: tools_in(AgentTool(name, settings.description, runs.runtime.agents))[0]
         for name, settings in declared.items()
@@ -51,28 +57,50 @@ async def build_agents(
             tools = catalog.select(settings.tools, agents=as_tools, max_tools=settings.max_tools)
         except ConfigurationError as error:
             raise config.error(("agents", name, "tools"), str(error)) from None
-        route = _route(config, clients, name, settings)
+        client, choose = await _model(config, clients, selector, name, settings)
         agents[name] = Agent(
-            await clients.get(route),
+            client,
             name=name,
             tools=tools,
-            advisors=advisors,
+            advisors=advisors(name),
             settings=settings,
             runs=runs,
-            prepare=clients.preparation(settings.provider or ""),
+            choose_client=choose,
+            prepare=clients.stacks.preparation(settings.provider or ""),
         )
     return agents
 
 
-def _declared(config: Config, clients: ChatClients) -> dict[str, AgentSettings]:
+async def _model(
+    config: Config,
+    clients: ChatClients,
+    selector: ProviderSelector | None,
+    name: str,
+    settings: AgentSettings,
+) -> tuple[ChatClient, ClientChooser]:
+    if replacement := clients.replacement:
+
+        async def whichever_is_named(run: RunInfo, provider: str | None) -> ChatClient:
+            return replacement
+
+        return replacement, whichever_is_named
+    route = route_of(config, clients.providers, name, settings)
+    router = Router(clients.stacks, selector, route, needs_prices=bool(settings.max_cost))
+    # A selector may bring every key. Without one, a missing key stops start-up.
+    return router if selector else await router.usual_client(), router.choose
+
+
+def declared_agents(
+    config: Config, known: Providers, *, has_client: bool = False
+) -> dict[str, AgentSettings]:
     """An agent that names no provider has the default agent's, or else the only one."""
     declared = {
         name: bind(config, ("agents", name), AgentSettings) for name in mapping_at(config, "agents")
     }
-    providers = list(clients.providers.declared)
+    providers = list(known.declared)
     default = declared.get("default", AgentSettings())
     usual = default.provider or (providers[0] if len(providers) == 1 else None)
-    if usual or clients.replacement or not declared:
+    if usual or has_client or not declared:
         declared = {"default": default} | declared
     return {
         name: settings.model_copy(update={"provider": settings.provider or usual})
@@ -80,10 +108,8 @@ def _declared(config: Config, clients: ChatClients) -> dict[str, AgentSettings]:
     }
 
 
-def _route(config: Config, clients: ChatClients, name: str, settings: AgentSettings) -> list[str]:
-    if clients.replacement:
-        return []
-    known = clients.providers.declared
+def route_of(config: Config, providers: Providers, name: str, settings: AgentSettings) -> list[str]:
+    known = providers.declared
     if settings.provider is None:
         remedy = suggest("", known) if known else "Add one under `providers`, or use a starter."
         raise config.error(("agents", name, "provider"), f"no provider is chosen. {remedy}")

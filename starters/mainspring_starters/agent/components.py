@@ -4,17 +4,17 @@ They merge by the object that they name, so no layer can drop one, or its approv
 """
 
 import inspect
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from pydantic import NonNegativeInt, PositiveFloat
 
-from mainspring import Config, ConfigurationError, Starter
-from mainspring.context import Definition, Dependency, Settings, bind
+from mainspring import AgentSettings, Config, ConfigurationError, Starter
+from mainspring.context import Definition, Dependency, Settings, bind, mapping_at
 from mainspring.support import import_object
-from mainspring.tools import ManagedTool, ToolOptions, tools_in
+from mainspring.tools import FunctionTool, ManagedTool, ToolOptions, has_tool_methods, tools_in
 
 KINDS = ("tools", "listeners", "advisors")
 
@@ -42,6 +42,8 @@ class Component:
     options: ToolOptions = ToolOptions()  # noqa: RUF009 (frozen)
     enabled: bool = True
     method: str | None = None
+    agent: str | None = None  # an advisor of this agent alone
+    per_call: bool = False  # its class is call-scoped, and `target` only stands for it
 
     @property
     def source(self) -> Any:
@@ -50,20 +52,47 @@ class Component:
 
 def component_definitions(starter: Starter) -> Iterator[Definition]:
     for kind in KINDS:
-        for component in _merged(starter, kind):
+        own = _agents_own_advisors(starter.config) if kind == "advisors" else ()
+        for component in (*_merged(starter, kind), *own):
             target = component.target
             name = f"{kind}[{getattr(target, '__name__', type(target).__name__)}]"
             if (component.enabled or component.method) and isinstance(target, type):
-                needs = [Dependency("target", target)]
-                yield Definition(name, Component, partial(replace, component), needs)
+                needs = [Dependency("instance", target, unless_call_scoped=kind == "tools")]
+                yield Definition(name, Component, partial(_built, component), needs)
             else:
                 yield Definition.of_value(Component, component, name)
+
+
+def _built(component: Component, instance: Any) -> Component:
+    if instance is not None:
+        return replace(component, target=instance)
+    stand_in: object = object.__new__(component.target)
+    if not has_tool_methods(stand_in):
+        raise ConfigurationError(
+            f"{component.target.__name__} needs a call-scoped bean, so it is built for each call. "
+            "Only a class with @tool methods can be."
+        )
+    return replace(component, target=stand_in, per_call=True)
 
 
 def members(kind: str, components: list[Component], beans: list[Any]) -> list[Any]:
     """The listed objects and then the beans of that role, each once, less the disabled."""
     listed = [c for c in components if c.kind == kind and c.enabled]
     return [c.target for c in (*listed, *_unlisted(kind, components, beans))]
+
+
+def advisors_of(components: list[Component], beans: list[Any], agent: str) -> list[Any]:
+    """The application's and then the agent's own, each once."""
+    found = members("advisors", [c for c in components if c.agent in (None, agent)], beans)
+    return list({id(advisor): advisor for advisor in found}.values())
+
+
+def _agents_own_advisors(config: Config) -> Iterator[Component]:
+    for name in mapping_at(config, "agents"):
+        for reference in bind(config, ("agents", name), AgentSettings).advisors:
+            where = f"agents.{name}.advisors"
+            target = import_object(reference, where) if isinstance(reference, str) else reference
+            yield Component("advisors", target, agent=name)
 
 
 def tools_of(components: list[Component], beans: list[Any]) -> list[ManagedTool]:
@@ -77,7 +106,12 @@ def tools_of(components: list[Component], beans: list[Any]) -> list[ManagedTool]
             if earlier := merged.get(key):
                 [tool] = tools_in(tool.source, earlier.options.overridden_by(component.options))
             merged[key] = tool if component.enabled else None
-    return [tool for tool in merged.values() if tool]
+    tools = [tool for tool in merged.values() if tool]
+    per_call = {id(component.target) for component in listed if component.per_call}
+    for tool in tools:
+        if isinstance(tool, FunctionTool) and id(getattr(tool.source, "__self__", 0)) in per_call:
+            tool.use_a_new_instance_for_each_call()
+    return tools
 
 
 def _unlisted(kind: str, components: list[Component], beans: list[Any]) -> list[Component]:
@@ -87,7 +121,9 @@ def _unlisted(kind: str, components: list[Component], beans: list[Any]) -> list[
 
 def _merged(starter: Starter, kind: str) -> list[Component]:
     merged: dict[Hashable, Component] = {}
-    for _, targets in starter.declared(kind):
+    for owner, targets in starter.declared(kind):
+        if isinstance(targets, str) or not isinstance(targets, Iterable):
+            raise ConfigurationError(f"{owner.__name__}.{kind} must be a list, in brackets.")
         merged.update({(_identity(target), None): Component(kind, target) for target in targets})
     for where, entry in _entries(starter.config, kind):
         target, method = (

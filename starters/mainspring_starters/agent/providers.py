@@ -40,10 +40,12 @@ class Providers:
         names.update(provider.api_key_env for provider in self.declared.values())
         return {self._config.variables.get(name, "").strip() for name in names if name}
 
-    def ready(self, name: str) -> Provider:
-        """The provider with its key, or an error that says what is missing."""
+    def ready(self, name: str, key: str | None = None) -> Provider:
+        """The provider with its key or the given one, or an error that says what is missing."""
         at = ("providers", name)
         provider = self._bound(at, lenient=False)
+        if key is not None:
+            provider = provider.model_copy(update={"api_key": SecretStr(key)})
         if not provider.model:
             raise self._config.error((*at, "model"), "this setting is required.")
         if provider.client == Provider.model_fields["client"].default:

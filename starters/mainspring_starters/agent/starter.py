@@ -1,8 +1,9 @@
 """The base of every other starter."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import closing
-from typing import Any, ClassVar, TypeVar, Unpack, overload
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, Unpack, overload
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -14,6 +15,7 @@ from mainspring import (
     ChatMemory,
     Config,
     ConfigurationError,
+    ProviderSelector,
     Redactor,
     RunResult,
     Runs,
@@ -23,7 +25,7 @@ from mainspring import (
     ToolCallListener,
     ToolContext,
     ToolExecutor,
-    ToolSource,
+    Toolset,
     bean,
     settings,
 )
@@ -37,12 +39,18 @@ from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.components import (
     KINDS,
     Component,
+    advisors_of,
     component_definitions,
     members,
     tools_of,
 )
+from mainspring_starters.agent.injectables import AgentDirectory, injectable_definitions
 from mainspring_starters.agent.prompting import Simulators
 from mainspring_starters.agent.providers import Providers
+from mainspring_starters.agent.stacks import ProviderStacks
+
+if TYPE_CHECKING:
+    from mainspring_starters.agent.fastapi_beans import RequestBeans
 
 T = TypeVar("T")
 
@@ -120,8 +128,22 @@ class AgentStarter(Starter):
         """`agent.run` for blocking code. It also works where an event loop is running."""
         return self.wait_for(self.get(Agents)[agent].run(question, output=output, **options))
 
+    def provide(self, kind: Callable[..., T]) -> Callable[..., Awaitable[T]]:
+        """For FastAPI's `Depends`. A request's call-scoped beans share one scope."""
+        return self._request_beans.dependency(kind)
+
+    @cached_property
+    def _request_beans(self) -> "RequestBeans":
+        from mainspring_starters.agent.fastapi_beans import RequestBeans  # FastAPI is an extra
+
+        return RequestBeans(self)
+
     def definitions(self) -> Iterable[Definition]:
-        return [*super().definitions(), *component_definitions(self)]
+        return [
+            *super().definitions(),
+            *component_definitions(self),
+            *injectable_definitions(self.config),
+        ]
 
     @bean
     def provider_settings(self, config: Config) -> Providers:
@@ -132,17 +154,14 @@ class AgentStarter(Starter):
         return Redactor(config.secrets() | providers.keys())
 
     @bean
-    def chat_clients(
-        self,
-        config: Config,
-        providers: Providers,
-        simulators: Simulators,
-        replacement: ChatClient | None,
-    ) -> ChatClients:
-        retry = bind(config, "retry", RetrySettings)
-        return ChatClients(
-            providers, retry=retry, simulate=simulators.wrap, replacement=replacement
-        )
+    def provider_stacks(
+        self, config: Config, providers: Providers, simulators: Simulators
+    ) -> ProviderStacks:
+        return ProviderStacks(providers, bind(config, "retry", RetrySettings), simulators.wrap)
+
+    @bean
+    def chat_clients(self, stacks: ProviderStacks, replacement: ChatClient | None) -> ChatClients:
+        return ChatClients(stacks, replacement)
 
     @bean
     def chat_memory(self) -> ChatMemory:
@@ -154,12 +173,17 @@ class AgentStarter(Starter):
 
     @bean(scope="call")
     def tool_context(self) -> ToolContext:
-        return current_call.get()
+        return current_call.get(None) or ToolContext()
 
     @bean
     def tool_catalog(
-        self, components: list[Component], beans: list[Tool], sources: list[ToolSource]
+        self,
+        components: list[Component],
+        single: list[Tool],
+        lists: list[list[Tool]],
+        sources: list[Toolset],
     ) -> ToolCatalog:
+        beans = [*single, *(tool for tools in lists for tool in tools)]
         own = tools_of(components, [*beans, self] if has_tool_methods(self) else beans)
         return ToolCatalog(own, sources)
 
@@ -214,9 +238,12 @@ class AgentStarter(Starter):
         beans: list[Advisor],
         runtime: Runtime,
         dispatcher: Dispatcher | None,
+        selector: ProviderSelector | None,
+        directory: AgentDirectory,
     ) -> AsyncIterator[Agents]:
-        advisors = members("advisors", components, beans)
-        yield await build_agents(config, clients, catalog, advisors, Runs(runtime, dispatcher))
+        advisors, runs = partial(advisors_of, components, beans), Runs(runtime, dispatcher)
+        directory.agents = await build_agents(config, clients, selector, catalog, advisors, runs)
+        yield directory.agents
         await runtime.close()
 
     @bean

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mainspring import Redactor, ToolError, tool
+from mainspring.support import MASK_FOR_MODEL
 from mainspring.tools import MaskedText
 from mainspring_starters.coding.files import TextFile, lines_of
 from mainspring_starters.coding.workspace import Workspace, explained
@@ -67,7 +68,7 @@ class ReadingTools:
     def _text(self, path: Path) -> str:
         """Masked before it is cut or searched, either of which could give away part of a secret."""
         file = TextFile.read(path, self._workspace.settings.max_file_bytes)
-        masked = self._redactor.text(text := file.text)
+        masked = self._redactor.text(text := file.text, mask=MASK_FOR_MODEL)
         return text if masked == text else MaskedText(masked)
 
     def _texts(self, start: Path, notes: list[str]) -> Iterator[tuple[str, str]]:

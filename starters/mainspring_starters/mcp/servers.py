@@ -2,12 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
 from typing import Self
 
 from mcp import types
 
-from mainspring import Config, ConfigurationError, Redactor, ToolSource
+from mainspring import Config, ConfigurationError, Redactor, Toolset
 from mainspring.messages import suggest
 from mainspring.support import Log
 from mainspring.tools import ManagedTool, tools_in
@@ -18,35 +17,27 @@ from mainspring_starters.mcp.tool import McpTool, distinct_name
 log = Log(__name__)
 
 
-class McpServer(ToolSource):
+class McpServer(Toolset):
     """Keeps the tools that it last listed while the server is away."""
 
     def __init__(
         self, name: str, settings: ServerSettings, config: Config, redactor: Redactor
     ) -> None:
+        super().__init__(name)
         self._settings, self._config = settings, config
         self._listed: dict[str, types.Tool] = {}
-        self._tools: Sequence[ManagedTool] | None = None
         self.connection = Connection(
             name, settings, folder=config.directory, redactor=redactor, on_tools=self._adopt
         )
 
-    @property
-    def source_name(self) -> str:
-        return self.connection.name
-
-    @property
-    def current_tools(self) -> Sequence[ManagedTool] | None:
-        return self._tools
-
     async def check(self) -> None:
         """Wait for the first connection."""
-        at = ("mcp", "servers", self.source_name)
+        at = ("mcp", "servers", self.name)
         try:
             await self.connection.client()
         except Unavailable as error:
             if self._settings.optional:
-                log.warning("mcp_server_unavailable", server=self.source_name, cause=str(error))
+                log.warning("mcp_server_unavailable", server=self.name, cause=str(error))
                 return
             remedy = "To start without it, set `optional: true`."
             raise self._config.error(at, f"cannot connect: {error}. {remedy}") from None
@@ -59,24 +50,24 @@ class McpServer(ToolSource):
 
     def _adopt(self, listed: list[types.Tool]) -> None:
         by_name = {tool.name: tool for tool in listed}
-        if self._tools is not None and by_name == self._listed:
+        if self.tools is not None and by_name == self._listed:
             return
         self._listed = by_name
-        if self._tools is None and (missing := self._missing()):
+        if self.tools is None and (missing := self._missing()):
             # The tool that a mistyped name stands for would go without its approval or roles.
-            log.error("mcp_tools_withheld", server=self.source_name, unknown_in_settings=missing)
+            log.error("mcp_tools_withheld", server=self.name, unknown_in_settings=missing)
             return
         hidden = {name for name, own in self._settings.tools.items() if not own.enabled}
         wanted = [tool for name, tool in by_name.items() if name not in hidden]
         tools = [McpTool(tool, self._settings, self.connection) for tool in wanted]
         _part_namesakes(tools)
-        self._tools = [managed for tool in tools for managed in self._usable(tool)]
+        self.tools = [managed for tool in tools for managed in self._usable(tool)]
 
     def _usable(self, tool: McpTool) -> list[ManagedTool]:
         try:
             return tools_in(tool)
         except ConfigurationError as error:
-            log.warning("mcp_tool_skipped", server=self.source_name, cause=str(error))
+            log.warning("mcp_tool_skipped", server=self.name, cause=str(error))
             return []
 
 

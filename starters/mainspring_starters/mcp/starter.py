@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mainspring import ToolSource
+from mainspring import Toolset
 from mainspring.context import Definition, Dependency, mapping_at
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.mcp.servers import McpServers
@@ -20,4 +20,4 @@ class McpStarter(AgentStarter):
 
 def _source(name: str) -> Definition:
     needs = [Dependency("servers", McpServers)]
-    return Definition(f"mcp[{name}]", ToolSource, lambda servers: servers.by_name[name], needs)
+    return Definition(f"mcp[{name}]", Toolset, lambda servers: servers.by_name[name], needs)

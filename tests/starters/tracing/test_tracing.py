@@ -226,7 +226,7 @@ async def test_content_that_is_asked_for_has_its_secrets_masked(collector, serve
     signing, turn = collector.named("execute_tool sign_in")[0], collector.named("chat m")[-1]
     arguments = json.loads(signing.attributes["gen_ai.tool.call.arguments"])
     assert arguments == {"user": "private-argument ***", "password": "***"}
-    assert signing.attributes["gen_ai.tool.call.result"] == "Error: private-result ***"
+    assert signing.attributes["gen_ai.tool.call.result"] == "Error: private-result [***]"
     assert "private-question" in turn.attributes["gen_ai.input.messages"]
     assert json.loads(turn.attributes["gen_ai.output.messages"])[0]["parts"] == [
         {"type": "text", "content": "private-answer"}

@@ -66,7 +66,7 @@ def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextMa
 
 async def check_not_inside(info: RunInfo) -> None:
     """A tool that waits for its own conversation would wait for itself."""
-    call, run = current_call.get(None), current_run.get(None)
+    call, run = current_call.get(None), current_run.get()
     if not (call and run and info.conversation_id):
         return
     if (run.lineage or [run])[0].state.info.conversation_id == info.conversation_id:

@@ -10,10 +10,9 @@ from mainspring.agent.run.batch import run_calls
 from mainspring.agent.run.limits import check_limits
 from mainspring.agent.run.run import Run
 from mainspring.agent.run.turn import advise_question, take_turn
-from mainspring.messages.errors import OutputError
 from mainspring.messages.events import TextReset
-from mainspring.messages.message import Message
 from mainspring.messages.turn import ChatResponse
+from mainspring.models.answers import correction, flaw_of, mismatch, out_of_tries
 from mainspring.models.typed_output import InvalidOutput
 from mainspring.support.text import MAX_CALLS
 
@@ -32,7 +31,7 @@ async def react(run: Run) -> Any:
             try:
                 return run.output.parse(state.answer) if run.output else state.answer
             except InvalidOutput as invalid:
-                await _ask_again(run, f"does not match the JSON Schema: {invalid}")
+                await _ask_again(run, mismatch(invalid))
         else:
             _check_limits(run)
             if (refusal := await advise_question(run)) is not None:
@@ -49,22 +48,19 @@ async def _accept(run: Run, response: ChatResponse) -> None:
         await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
     elif message.tool_calls:
         run.ledger.add(message)
-    elif response.finish_reason == "length":
-        await _ask_again(run, "was cut off at the length limit; be briefer")
-    elif not message.content.strip():
-        await _ask_again(run, "was empty")
+    elif flaw := flaw_of(response):
+        await _ask_again(run, flaw)
     else:
         run.ledger.add(message)
 
 
 async def _ask_again(run: Run, problem: str) -> None:
-    run.ledger.add(Message("user", f"Your last answer {problem}. Answer again.", outcome="invalid"))
+    run.ledger.add(correction(problem))
     run.state.corrections += 1
     if run.job.sink:
         await run.emit(TextReset())
     if run.state.corrections > run.settings.max_corrections:
-        told = run.runtime.redactor.text(problem)
-        raise OutputError(f"After {run.state.corrections} tries, the model's answer {told}.")
+        raise out_of_tries(run.state.corrections, run.runtime.redactor.text(problem))
 
 
 def _check_limits(run: Run) -> None:

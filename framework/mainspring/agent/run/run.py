@@ -18,8 +18,8 @@ from mainspring.agent.run.writes import Writes
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
 from mainspring.messages.message import Message, ToolCall, Usage
 from mainspring.messages.runs import Decision
-from mainspring.messages.turn import ChatRequest
-from mainspring.models.chat_client import ChatClient
+from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
 from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
@@ -30,7 +30,7 @@ from mainspring.tools.values import Clearance
 
 _COPY_IS_MASKED = "An argument repeats a secret of another call, and is masked here."
 
-current_run: ContextVar["Run"] = ContextVar("mainspring_run")
+current_run: ContextVar["Run | None"] = ContextVar("mainspring_run", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,13 +91,26 @@ class Run(CallHost):
         for run in (*self.lineage, self):
             run.state.usage += usage
 
+    async def ask_model(self, request: ChatRequest, on_delta: OnDelta | None) -> ChatResponse:
+        token = current_run.set(None)  # the client may wrap an injected one, which also charges
+        try:
+            response = await self.model.client.call(request, on_delta)
+        finally:
+            current_run.reset(token)
+        self.charge(response.usage)
+        return response
+
     def check_budgets(self) -> None:
         for run in (*self.lineage, self):
             check_budget(run.state, run.settings)
 
     async def execute(self, call: ToolCall) -> ToolResult:
         context = ToolContext(call.id, self.state.info, self.toolbox.tools, self)
-        result = await self.runtime.executor.execute(call, context)
+        token = current_run.set(self)  # a call that starts early does so inside a model turn
+        try:
+            result = await self.runtime.executor.execute(call, context)
+        finally:
+            current_run.reset(token)
         if not (result.pending or self.ledger.has_ended(call)):  # another executor answered it
             self.ledger.end(call, result)
         return result
@@ -124,6 +137,9 @@ class Run(CallHost):
 
     def masked(self, shown: ToolCall) -> ToolCall:
         return mask_copies(shown, self.secrets.used) if self.secrets else shown
+
+    def without_secrets(self, text: str) -> str:
+        return self.secrets.used.text(text)
 
     async def emit(self, event: Event) -> None:
         if self.secrets:

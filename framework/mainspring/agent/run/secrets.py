@@ -8,6 +8,7 @@ from mainspring.messages.events import (
     ToolAnnounced,
     ToolEvent,
     ToolFailed,
+    ToolPaused,
     ToolRemasked,
     ToolStarted,
     ToolSucceeded,
@@ -54,7 +55,11 @@ class SecretArguments:
             return event
         call = mask_copies(event.call, self.used)
         tool = tools.get(call.name)
-        if tool and tool.relays_secrets and isinstance(event, ToolAnnounced | ToolStarted):
+        if (
+            tool
+            and tool.relays_secrets
+            and isinstance(event, ToolAnnounced | ToolStarted | ToolPaused)
+        ):
             # Which words of the task are secret shows only when the sub-agent uses them.
             call = replace(call, arguments=dict.fromkeys(call.arguments, MASK))
         if isinstance(event, ToolSucceeded):

@@ -84,9 +84,7 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
             run.check_budgets()
             await relay.receive(TextReset())
         asked = True
-        response = await run.model.client.call(request, on_delta)
-        run.charge(response.usage)
-        return response
+        return await run.ask_model(request, on_delta)
 
     response = await advisors.around(ask_model)(request)
     if run.state.usage is spent:  # an advisor asked a client of its own

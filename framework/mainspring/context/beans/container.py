@@ -4,22 +4,22 @@ The providers stay synchronous, and the container opens and closes beans itself:
 async mode spreads to every dependant, and its resources do not close in dependency order.
 """
 
+import asyncio
 import inspect
-from collections.abc import Mapping, Sequence
-from contextlib import (
-    AsyncExitStack,
-    nullcontext,
-)
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from dependency_injector import providers
 
-from mainspring.context.beans.call_scope import CallScope
 from mainspring.context.beans.definition import BeanOptions, Definition, Dependency, type_name
 from mainspring.context.beans.graph import Graph, Link, members
 from mainspring.context.beans.opening import enter, opener_of
+from mainspring.context.beans.recipe import Recipe
+from mainspring.context.beans.scope import Plan, value_in_scope
 from mainspring.context.config.binding import section_of
 from mainspring.messages.errors import ConfigurationError, MainspringError
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class BeanInfo:
+    """One bean, as `app.describe_beans()` lists it."""
+
     name: str
     type: str
     scope: str
@@ -36,62 +38,57 @@ class BeanInfo:
 
 
 class Container:
-    """Singletons open in dependency order on `stack`, and so close in reverse."""
+    """Its providers exist at once. Singletons open in dependency order, and close in reverse."""
 
-    def __init__(self, graph: Graph, stack: AsyncExitStack) -> None:
-        self.providers: dict[str, providers.Provider[Any]] = {}
+    def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._stack = stack
-        self._built: dict[Definition, providers.Provider[Any]] = {}
-        self._registered: set[Definition] = set()
-        self._by_type: dict[Any, providers.Provider[Any]] = {}
-        self._opened: set[int] = set()
+        self._recipes: dict[Definition, Recipe] = {}
         self._requests: dict[tuple[Any, ...], Definition] = {}
+        self._by_type: dict[Any, providers.Provider[Any]] = {}
+        self._stack = AsyncExitStack()
+        self._open: dict[Definition, Any] = {}
+        self._opening: set[Definition] = set()
+        self._opened_objects: set[int] = set()
+        self._opening_late = asyncio.Lock()
+        self._add_recipes()
 
     async def start(self, only: Sequence[Any] | None = None) -> None:
-        definitions = list(self._graph.links)
+        definitions = [d for d in self._recipes if d.options.scope == "singleton"]
         # Settings go first: a typo should stop start-up before anything connects.
         for definition in definitions:
             if section_of(definition.type) and not definition.dependencies:
-                await self._build(definition)
+                await self._open_singleton(definition)
         for definition in definitions if only is None else ():
-            await self._build(definition)
+            await self._open_singleton(definition)
         for kind in only or ():
-            await self.call_scope("start-up", {"bean": kind})
+            await self._plan(self._request("start-up", {"bean": kind}))
+
+    async def close(self) -> None:
+        """Overrides stay, for the next time that it starts."""
+        try:
+            await self._stack.aclose()
+        finally:
+            self._open, self._by_type, self._opened_objects = {}, {}, set()
+            self._opening_late = asyncio.Lock()
+            for recipe in self._recipes.values():
+                if isinstance(recipe.provider, providers.Singleton):
+                    recipe.provider.reset()
 
     def get(self, kind: Any) -> Any:
         """The singleton of a type, as a bean that asked for it would get it."""
         if kind not in self._by_type:
-            self._by_type[kind] = self._provider_of(kind)
+            link = self._graph.links[self._request("app.get", {"bean": kind})]["bean"]
+            for member in members(link):
+                self._check_is_at_hand(member, kind)
+            self._by_type[kind] = self._provider(link)
         return self._by_type[kind]()
 
-    def _provider_of(self, kind: Any) -> providers.Provider[Any]:
-        link = self._graph.links[self._request("app.get", {"bean": kind})]["bean"]
-        if isinstance(link, Definition) and link not in self._built and section_of(kind):
-            self._built[link] = providers.Singleton(link.factory)
-        if any(member not in self._built for member in members(link)):
-            raise ConfigurationError(
-                f"No singleton has the type {type_name(kind)}. Declare a @bean that returns it."
-            )
-        return self._provider(link)
+    async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> Plan:
+        return await self._plan(self._request(f"the tool {owner}", hints))
 
-    async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope:
-        steps: dict[Definition, dict[str, Link]] = {}
-
-        async def plan(definition: Definition) -> None:
-            if definition in self._built or definition in steps:
-                return
-            links = self._graph.links[definition]
-            for link in links.values():
-                for member in members(link):
-                    await plan(member)
-            await self._build(definition)
-            if definition.options.scope == "call":
-                steps[definition] = links
-
-        request = self._request(f"the tool {owner}", hints)
-        await plan(request)
-        return CallScope(steps, self._built, request)
+    async def plan_for(self, kind: Any) -> Plan:
+        async with self._opening_late:
+            return await self._plan(self._request("app.scope", {"bean": kind}))
 
     def is_component(self, hint: Any) -> bool:
         return self._graph.declares(hint)
@@ -102,8 +99,7 @@ class Container:
         from dependency_injector.containers import DynamicContainer
 
         container = DynamicContainer()
-        for name, provider in self.providers.items():
-            container.set_provider(f"{name}_" if hasattr(container, name) else name, provider)
+        _publish(container, self._recipes.values())
         return container
 
     def describe(self) -> list[BeanInfo]:
@@ -115,8 +111,21 @@ class Container:
                 [member.label for link in links.values() for member in members(link)],
             )
             for bean, links in self._graph.links.items()
-            if bean.factory is not dict
+            if not _is_request(bean)
         ]
+
+    def _check_is_at_hand(self, definition: Definition, kind: Any) -> None:
+        if definition.options.scope == "call":
+            raise ConfigurationError(
+                f"No singleton has the type {type_name(kind)}: it is call-scoped. Use app.scope()."
+            )
+        needs = set(self._needs(definition))
+        opens_nothing = definition.standby or section_of(kind)
+        is_ready = definition in self._open or self._recipes[definition].provider.overridden
+        if not (is_ready or (opens_nothing and self._open.keys() >= needs)):
+            raise ConfigurationError(
+                f"No singleton has the type {type_name(kind)}. Declare a @bean that returns it."
+            )
 
     def _request(self, asker: str, hints: Mapping[str, Any]) -> Definition:
         """A passing bean whose value is its dependencies, by name."""
@@ -125,53 +134,103 @@ class Container:
         if key not in self._requests:
             request = Definition(asker, dict, dict, needs, options=BeanOptions(scope="call"))
             self._graph.add(request)
+            self._add_recipes()
             self._requests[key] = request
         return self._requests[key]
 
-    async def _build(self, definition: Definition) -> None:
-        if definition in self._registered or definition.factory is dict:
-            return
+    async def _plan(self, request: Definition) -> Plan:
+        """Opens the singletons that it needs, if they are not open yet."""
+        steps: dict[Definition, Recipe] = {}
+
+        async def visit(definition: Definition) -> None:
+            if definition in self._open or definition in steps:
+                return
+            for needed in self._needs(definition):
+                await visit(needed)
+            if definition.options.scope == "call":
+                steps[definition] = self._recipes[definition]
+            else:
+                await self._open_singleton(definition)
+
+        await visit(request)
+        *before, last = steps.values()
+        return Plan(before, last)
+
+    def _needs(self, definition: Definition) -> Iterable[Definition]:
+        return (each for link in self._graph.links[definition].values() for each in members(link))
+
+    def _add_recipes(self) -> None:
+        new = []
+        for definition, links in islice(self._graph.links.items(), len(self._recipes), None):
+            needs = {name: self._provider(link) for name, link in links.items()}
+            new.append(self._recipes.setdefault(definition, self._recipe(definition, needs)))
+        if "as_dynamic" in vars(self):
+            _publish(self.as_dynamic, new)
+
+    def _recipe(self, definition: Definition, needs: Mapping[str, Any]) -> Recipe:
+        maker: providers.Factory[Any] | providers.Singleton[Any]
         provider: providers.Provider[Any]
         if definition.options.scope == "call":
-            provider = providers.Factory(definition.factory)
+            maker = providers.Factory(definition.factory)
+            provider = providers.Callable(value_in_scope, definition)
+        elif definition.yields or inspect.iscoroutinefunction(definition.factory):
+            maker = providers.Factory(definition.factory)
+            provider = providers.Singleton(self._opened_value, definition)
         else:
-            provider = await self._singleton(definition)
-            self._built[definition] = provider
-        self._registered.add(definition)
-        name = definition.name
-        self.providers[f"{name}_{len(self.providers)}" if name in self.providers else name] = (
-            provider
-        )
+            provider = maker = providers.Singleton(definition.factory)
+        maker.set_kwargs(**needs)
+        maker.disable_async_mode()
+        provider.disable_async_mode()
+        return Recipe(definition, provider, maker)
 
-    async def _singleton(self, definition: Definition) -> providers.Provider[Any]:
-        links = self._graph.links[definition]
-        provider = providers.Singleton(definition.factory)
-        provider.set_kwargs(**{name: self._provider(link) for name, link in links.items()})
+    def _opened_value(self, definition: Definition) -> Any:
+        if definition not in self._open:
+            raise MainspringError(f"{definition.label} exists only while the application is open.")
+        return self._open[definition]
+
+    async def _open_singleton(self, definition: Definition) -> None:
+        recipe = self._recipes[definition]
+        if definition in self._open or recipe.provider.overridden:
+            return
+        if definition in self._opening:
+            raise ConfigurationError(f"A tool takes a bean that needs {definition.label}: a cycle.")
+        self._opening.add(definition)
         try:
+            made = recipe.maker()
             if inspect.iscoroutinefunction(definition.factory):
-                made = await definition.factory(**{k: v() for k, v in provider.kwargs.items()})
-            else:
-                provider.disable_async_mode()
-                made = provider()
+                made = await made
             # One object can be several beans, and is opened once.
-            opener = nullcontext(made) if id(made) in self._opened else opener_of(definition, made)
+            is_open = id(made) in self._opened_objects
+            opener = nullcontext(made) if is_open else opener_of(definition, made)
             # A stack each, so that one bean's failure to close is not thrown into the next.
             own = AsyncExitStack()
             self._stack.push_async_callback(own.aclose)
-            value = await enter(own, opener)
+            entered = await enter(own, opener)
         except MainspringError:
             raise
         except Exception as error:
             error.add_note(f"This happened while starting the bean {definition.label}.")
             raise
-        value = value if definition.yields else made
-        self._opened.add(id(value))
-        if definition.yields or inspect.iscoroutinefunction(definition.factory):
-            provider = providers.Singleton(lambda: value)
-            provider.disable_async_mode()
-        return provider
+        finally:
+            self._opening.discard(definition)
+        self._open[definition] = entered if definition.yields else made
+        self._opened_objects.add(id(self._open[definition]))
 
     def _provider(self, link: Link) -> providers.Provider[Any]:
         if isinstance(link, list):
-            return providers.List(*(self._built[member] for member in link))
-        return self._built[link] if link else providers.Object(None)
+            return providers.List(*(self._recipes[member].provider for member in link))
+        return self._recipes[link].provider if link else providers.Object(None)
+
+
+def _is_request(definition: Definition) -> bool:
+    return definition.factory is dict
+
+
+def _publish(container: "DynamicContainer", recipes: Iterable[Recipe]) -> None:
+    """Under the bean's name. If that is taken, it gets an underscore. Declared beans come first."""
+    for recipe in sorted(recipes, key=lambda each: each.definition.standby):
+        if not _is_request(recipe.definition):
+            name = recipe.definition.name
+            while hasattr(container, name):
+                name += "_"
+            container.set_provider(name, recipe.provider)

@@ -19,7 +19,7 @@ from mainspring.context.config.tree import Config, key_path
 from mainspring.messages.errors import ConfigurationError
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Scope = Literal["singleton", "call"]
+ScopeName = Literal["singleton", "call"]
 
 OPTIONS_ATTRIBUTE = "__mainspring_bean__"
 
@@ -42,7 +42,7 @@ class Qualifier:
 
 @dataclass(frozen=True, slots=True)
 class BeanOptions:
-    scope: Scope = "singleton"
+    scope: ScopeName = "singleton"
     primary: bool = False
     profile: str | None = None
     when: str | None = None
@@ -68,7 +68,7 @@ def bean(method: Method, /) -> Method: ...
 @overload
 def bean(
     *,
-    scope: Scope = "singleton",
+    scope: ScopeName = "singleton",
     primary: bool = False,
     profile: str | None = None,
     when: str | None = None,
@@ -85,7 +85,7 @@ def bean(method: Any = None, /, **options: Any) -> Any:
         if_bean: Only if another `@bean` method has this type or name. A name imports nothing.
     """
     declared = BeanOptions(**options)
-    if declared.scope not in get_args(Scope):
+    if declared.scope not in get_args(ScopeName):
         raise ConfigurationError(
             f"A bean's scope is 'singleton' or 'call', not {declared.scope!r}."
         )
@@ -109,6 +109,7 @@ class Dependency:
     qualifier: str | None = None
     optional: bool = False
     has_default: bool = False
+    unless_call_scoped: bool = False  # then the parameter gets None, and the asker stays single
 
     @classmethod
     def of(cls, name: str, hint: Any, *, has_default: bool = False) -> "Dependency":
@@ -138,14 +139,18 @@ class Definition:
     yields: bool = False  # the factory gives a context manager, whose value is the bean
     managed: bool = True  # False for an object that was handed in, and is not ours to close
     stands_for: Sequence[Any] = ()  # the types of the methods that this one overrides
+    implicit: bool = False  # a class that nobody declared: its dependencies decide its scope
+    standby: bool = False  # given only by name, or to a required parameter that nothing else fills
 
     @property
     def label(self) -> str:
         return f"{self.owner.__name__}.{self.name}" if self.owner else self.name
 
     @classmethod
-    def of_class(cls, kind: type) -> "Definition":
-        return cls(kind.__name__, kind, kind, _dependencies(kind, kind.__name__))
+    def of_class(cls, kind: Any) -> "Definition":
+        """A bean that is built from its constructor."""
+        name = (get_origin(kind) or kind).__name__
+        return cls(name, kind, kind, _dependencies(kind, name), implicit=True)
 
     @classmethod
     def of_value(cls, kind: Any, value: object, name: str | None = None) -> "Definition":
@@ -181,18 +186,8 @@ class Definition:
         if factory is not method and not yields:
             raise ConfigurationError(f"{label} yields, so it returns Iterator[{type_name(kind)}].")
         provided = get_args(kind)[0] if yields else kind
-        inherited = [overridden.type, *overridden.stands_for] if overridden else []
         needs = _dependencies(method, label)
-        return cls(
-            name,
-            without_none(provided),
-            factory,
-            needs,
-            owner,
-            options,
-            yields,
-            stands_for=inherited,
-        )
+        return cls(name, without_none(provided), factory, needs, owner, options, yields)
 
 
 def type_name(kind: Any) -> str:

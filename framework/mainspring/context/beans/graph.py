@@ -4,12 +4,12 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel
 from typing_extensions import is_protocol
 
-from mainspring.context.beans.definition import Definition, Dependency, type_name
+from mainspring.context.beans.definition import BeanOptions, Definition, Dependency, type_name
 from mainspring.context.beans.registry import Registry, wrapped
 from mainspring.context.config.binding import bind, section_of
 from mainspring.context.config.tree import Config
@@ -46,6 +46,8 @@ class Graph:
     def declares(self, kind: Any) -> bool:
         if not isinstance(kind, type) or _is_standard(kind):
             return False
+        if self._registry.standbys(kind):
+            return True
         return bool(section_of(kind) or any(d.type is kind for d in self._registry.matching(kind)))
 
     def _visit(self, definition: Definition) -> Iterator[Definition]:
@@ -62,8 +64,11 @@ class Graph:
         for dependency in definition.dependencies:
             link = self._resolve(dependency, definition)
             for target in members(link):
-                self._check_scope(definition, target)
-                yield target
+                yield target  # first, since what it needs can make it call-scoped
+                if target.options.scope == "call" and dependency.unless_call_scoped:
+                    link = None
+                elif target.options.scope == "call":
+                    self._make_call_scoped(definition, target)
             if link or not dependency.has_default:
                 links[dependency.name] = link
         del self._chain[definition]
@@ -92,7 +97,8 @@ class Graph:
         return candidates[0] if candidates else self._undeclared(dependency)
 
     def _named(self, dependency: Dependency) -> Link:
-        beans = {d.name: d for d in self._registry.matching(dependency.type)}
+        registry, wanted = self._registry, dependency.type
+        beans = {d.name: d for d in (*registry.standbys(wanted), *registry.matching(wanted))}
         name = dependency.qualifier or ""
         if name in beans or dependency.optional:
             return beans.get(name)
@@ -105,13 +111,16 @@ class Graph:
         section = section_of(kind)
         if dependency.optional and not section:
             return None
+        for standby in self._registry.standbys(kind):
+            if standby.options.primary:
+                return standby
         if kind in self._implicit:
             return self._implicit[kind]
         if section:
             self.sections.add(section.partition(".")[0])
             definition = Definition(kind.__name__, kind, partial(bind, self._config, section, kind))
         elif _is_constructible(kind):
-            definition = Definition.of_class(kind)
+            definition = self._constructed(kind)
         else:
             raise self._error(
                 f"No bean has the type {type_name(kind)}, which '{dependency.name}' needs.",
@@ -122,12 +131,26 @@ class Graph:
         self._implicit[kind] = definition
         return definition
 
-    def _check_scope(self, asker: Definition, target: Definition) -> None:
-        if target.options.scope == "call" and asker.options.scope != "call":
+    def _constructed(self, kind: Any) -> Definition:
+        try:
+            return Definition.of_class(kind)
+        except ConfigurationError as error:
+            name = type_name(kind)
+            raise self._error(
+                f"No bean has the type {name}, and its constructor cannot be injected.",
+                name,
+                f"Declare a @bean method that returns {name}. If the class is your own: {error}",
+            ) from None
+
+    def _make_call_scoped(self, asker: Definition, target: Definition) -> None:
+        if asker.implicit:
+            asker.options = BeanOptions(scope="call")
+        elif asker.options.scope != "call":
             raise self._error(
                 f"{asker.label} is a singleton, but {target.label} lasts for one tool call.",
                 target.label,
-                f"Take it in the tool's own parameters, as Inject[{type_name(target.type)}].",
+                f"Take it in a tool's parameters, as Inject[{type_name(target.type)}], or declare "
+                'the bean that needs it with scope="call".',
             )
 
     def _error(self, cause: str, last: str, remedy: str) -> ConfigurationError:
@@ -140,6 +163,7 @@ def members(link: Link) -> list[Definition]:
 
 
 def _is_constructible(kind: Any) -> bool:
+    kind = get_origin(kind) or kind
     return (
         isinstance(kind, type)
         and not (inspect.isabstract(kind) or is_protocol(kind) or issubclass(kind, BaseModel))

@@ -3,19 +3,38 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, get_origin
+from typing import Any, TypeVar, get_origin
 
 from typing_extensions import get_protocol_members, is_protocol
 
-from mainspring._internal.hints import MATCHING
+from mainspring._internal.hints import generic_bases
 from mainspring.context.beans.definition import Definition, Dependency
+
+T = TypeVar("T")
+
+_BY_DECLARATION: set[Any] = set()
+_INHERITED_ONLY: set[Any] = set()
+
+
+def by_declaration(protocol: T) -> T:
+    """A bean counts as this protocol only if it says so, whatever members it has."""
+    _BY_DECLARATION.add(protocol)
+    return protocol
+
+
+def inherited_only(method: T) -> T:
+    """A convenience that a protocol gives its subclasses, and asks of no other class."""
+    _INHERITED_ONLY.add(method)
+    return method
 
 
 class Registry:
     """The declared beans, base classes' first."""
 
     def __init__(self, definitions: Iterable[Definition]) -> None:
-        self.definitions = list(definitions)
+        given = list(definitions)
+        self.definitions = [definition for definition in given if not definition.standby]
+        self._standbys = [definition for definition in given if definition.standby]
         self._by_base: dict[Any, list[Definition]] = defaultdict(list)
         for definition in self.definitions:
             for base in {
@@ -30,7 +49,7 @@ class Registry:
 
     def matching(self, kind: Any) -> list[Definition]:
         declared = self._by_base.get(kind, [])
-        if is_protocol(kind) and MATCHING.get(kind) != "declaration":
+        if is_protocol(kind) and kind not in _BY_DECLARATION:
             chosen = set(declared)
             return [d for d in self.definitions if d in chosen or _implements(d.type, kind)]
         return declared
@@ -42,6 +61,9 @@ class Registry:
         superseded = {base for owner in owners for base in owner.__mro__[1:]}
         found = [d for d in found if d.owner not in superseded]
         return [d for d in found if d.options.primary] or found
+
+    def standbys(self, kind: Any) -> list[Definition]:
+        return [definition for definition in self._standbys if definition.type is kind]
 
     def wrappers(self, kind: Any) -> list[Definition]:
         return [d for d in self._by_base.get(kind, ()) if d.type == kind and wrapped(d)]
@@ -60,24 +82,29 @@ def wrapped(definition: Definition) -> Dependency | None:
     return next((d for d in asks if definition.owner and d.type == definition.type), None)
 
 
+def are_related(one: Any, other: Any) -> bool:
+    """Whether a bean of either type can stand for the other."""
+    return one in _bases(other) or other in _bases(one)
+
+
 def _bases(kind: Any) -> list[Any]:
     """`Repository[Order]` answers to itself and to `Repository`, and so do its subclasses."""
-    classes = getattr(get_origin(kind) or kind, "__mro__", ())
-    return [kind, *classes, *(b for c in classes for b in vars(c).get("__orig_bases__", ()))]
+    if not isinstance(origin := get_origin(kind) or kind, type):
+        return [kind]
+    return [kind, *origin.__mro__, *generic_bases(kind)]
 
 
 def _implements(kind: Any, protocol: type) -> bool:
+    """An attribute that only a constructor sets cannot be seen, so any methods decide."""
     if not isinstance(kind, type):
         return False
-    declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
-    assigned = getattr(getattr(kind.__init__, "__code__", None), "co_names", ())  # type: ignore[misc]
-    members = get_protocol_members(protocol)
-    methods = {name for name in members if inspect.isfunction(getattr(protocol, name, None))}
-    if (data := members - methods) or MATCHING.get(protocol) == "method names":
-        has_data = all(hasattr(kind, name) or name in declared or name in assigned for name in data)
-        return has_data and all(hasattr(kind, name) for name in methods)
-    # Method names alone prove little: a tool and the tool executor both have an `execute`.
-    return all(_parameters(kind, name) == _parameters(protocol, name) for name in methods)
+    members = {name: getattr(protocol, name, None) for name in get_protocol_members(protocol)}
+    methods = {name for name, member in members.items() if inspect.isfunction(member)}
+    if not methods:
+        annotated = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+        return all(hasattr(kind, name) or name in annotated for name in members)
+    required = (name for name in methods if members[name] not in _INHERITED_ONLY)
+    return all(_parameters(kind, name) == _parameters(protocol, name) for name in required)
 
 
 def _parameters(kind: type, name: str) -> list[str] | None:

@@ -1,12 +1,14 @@
 """Binding a section of the settings to a typed model."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
-from mainspring.context.config.tree import Config, KeyPath, key_path, leaves
+from mainspring.context.config.fitting import fitted
+from mainspring.context.config.settings import Settings
+from mainspring.context.config.tree import Config, KeyPath, key_path, leaves, variable_path
 from mainspring.messages.errors import ConfigurationError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -26,7 +28,7 @@ def settings(section: str) -> Callable[[type[Model]], type[Model]]:
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise ConfigurationError(f"@settings('{section}') needs a pydantic BaseModel.")
         setattr(model, _SECTION, section)
-        if model.__module__.partition(".")[0] != "mainspring_starters":
+        if not issubclass(model, Settings):
             application_sections.add(section.partition(".")[0])
         return model
 
@@ -42,14 +44,16 @@ def bind(config: Config, path: str | KeyPath, model: type[Model], values: Any = 
     at = key_path(path)
     values = config.get(at) if values is None else values
     config.require_resolved(at, values)
-    extra = None if "extra" in model.model_config else "forbid"
+    extra: Literal["forbid"] | None = None if "extra" in model.model_config else "forbid"
     try:
-        bound = model.model_validate({} if values is None else values, extra=extra)  # type: ignore[arg-type]
+        bound = model.model_validate(
+            {} if values is None else fitted(config, at, values, model), extra=extra
+        )
     except ValidationError as invalid:
         problems = sorted(invalid.errors(), key=lambda p: p["type"] != "extra_forbidden")
         lines = [config.error((*at, *p["loc"]), _explain(p, model)) for p in problems]
         raise ConfigurationError("\n".join(map(str, lines))) from None
-    config.secret_paths.update(_secret_paths(bound, at))
+    config.secret_paths.update(map(variable_path, _secret_paths(bound, at)))
     return bound
 
 

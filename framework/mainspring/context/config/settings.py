@@ -8,7 +8,7 @@ from mainspring._internal.hints import without_none
 
 
 class Settings(BaseModel):
-    """Base of the framework's own sections."""
+    """The base of a starter's section, which is an error in an application without the starter."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True

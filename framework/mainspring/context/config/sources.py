@@ -1,26 +1,26 @@
 """Where settings come from, lowest precedence first."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
+from mainspring.context.config.dotenv_file import PREFIX, Verbatim
 from mainspring.context.config.untyped import from_variable
-from mainspring.context.config.yaml_files import read_text, read_yaml
+from mainspring.context.config.yaml_files import read_yaml
 from mainspring.messages.errors import ConfigurationError
-
-PREFIX = "MAINSPRING_"
 
 
 @dataclass(frozen=True, slots=True)
 class Layer:
+    """The settings from one file, variable or class."""
+
     origin: str
     values: dict[str, Any]
+    text: str | None = None  # a variable's, before it was read as JSON
 
 
 def file_layers(folder: Path, profile: str | None = None) -> list[Layer]:
@@ -31,20 +31,12 @@ def file_layers(folder: Path, profile: str | None = None) -> list[Layer]:
     return [Layer(str(path), _sections(path)) for path in paths]
 
 
-def read_dotenv(folder: Path) -> dict[str, str]:
-    path = folder / ".env"
-    if not path.is_file():
-        return {}
-    if "\0" in (text := read_text(path)):
-        raise ConfigurationError(f"{path} is not UTF-8. Save it as UTF-8.")
-    return {k: v for k, v in dotenv_values(stream=io.StringIO(text)).items() if v is not None}
-
-
 def variable_layers(variables: Mapping[str, str], origin: str) -> Iterator[Layer]:
     """One layer for each of our variables, so that an error can name the variable."""
     for name, text in sorted(variables.items()):
         if name.upper().startswith(PREFIX) and text:
-            yield Layer(f"{origin} ({name})", _nested(name.lower(), text))
+            escaped = text.replace("${", "$${") if isinstance(text, Verbatim) else text
+            yield Layer(f"{origin} ({name})", _nested(name.lower(), escaped), str(text))
 
 
 def profile_names(value: str | Iterable[str] | None) -> list[str]:

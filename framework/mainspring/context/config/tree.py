@@ -3,29 +3,23 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
 from pydantic import SecretBytes, SecretStr
 
+from mainspring.context.config.dotenv_file import read_dotenv
 from mainspring.context.config.placeholders import Unresolved, expand
-from mainspring.context.config.sources import (
-    Layer,
-    file_layers,
-    profile_names,
-    read_dotenv,
-    variable_layers,
-)
+from mainspring.context.config.sources import Layer, file_layers, profile_names, variable_layers
 from mainspring.messages.errors import ConfigurationError, suggest
-from mainspring.support.redaction import MASK, SECRET_NAME, Redactor
+from mainspring.support.credentials import SECRET_NAME, SECRET_PARAMETER, embedded_secrets
+from mainspring.support.redaction import MASK, Redactor
 
 KeyPath = tuple[str | int, ...]
 
 _RANDOM = re.compile(r"(?=.*\d)[\w+/=.-]{16,}")  # tells STRIPE_KEY from SORT_KEY
-_URL_PASSWORD = re.compile(r"://(?:[^/\s:@]*:([^/\s]+)|([\w.~%-]{20,}))@")  # or a token alone
-_ASSIGNMENT = re.compile(r"(?<![\w.-])([\w.-]+)=([^&;#\s]+)")  # as in a query, or an argument
-_SECRET_PARAMETER = re.compile(r"(?:^|[_.-])(?:key|code|sig|signature|jwt)$", re.IGNORECASE)
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 
 
@@ -46,7 +40,7 @@ class Config:
         self.secret_paths: set[KeyPath] = set()  # grows as sections with secret fields are bound
         self._used_variables: set[str] = set()
         self.layers = [
-            Layer(layer.origin, expand(layer.values, variables, self._used_variables))
+            replace(layer, values=expand(layer.values, variables, self._used_variables))
             for layer in layers
         ]
         self.values: dict[str, Any] = {}
@@ -88,6 +82,14 @@ class Config:
         known = (self._origins.get(keys[:length]) for length in range(len(keys), 0, -1))
         return next(filter(None, known), "the configuration")
 
+    def variable_text(self, path: KeyPath) -> str | None:
+        """For a text setting whose variable was read as JSON: put the text back, and return it."""
+        origin, parent = self._origins.get(path), self.get(path[:-1])
+        text = next((layer.text for layer in self.layers if layer.origin == origin), None)
+        if text is not None and isinstance(parent, dict):
+            parent[path[-1]] = text
+        return text
+
     def error(self, path: str | KeyPath, problem: str) -> ConfigurationError:
         text = f"{self.origin(path)}: {dotted(key_path(path))}: {problem}"
         return ConfigurationError(Redactor(self.secrets()).text(text))
@@ -126,7 +128,7 @@ class Config:
             elif self._is_secret(path) or _is_credential_header(path, str(value)):
                 found.add(_SCHEME.sub("", str(value), count=1))
             elif isinstance(value, str):
-                for start, end in _embedded_secrets(value):
+                for start, end in embedded_secrets(value):
                     found.update((value[start:end], unquote(value[start:end])))
         return found
 
@@ -144,19 +146,19 @@ class Config:
                 value = MASK
             elif not isinstance(value, int | float | None):
                 value = str(value)
-                for start, end in sorted(_embedded_secrets(value), reverse=True):
+                for start, end in sorted(embedded_secrets(value), reverse=True):
                     value = value[:start] + MASK + value[end:]
             yield dotted(path), redactor.data(value), self.origin(path)
 
     def _is_secret(self, path: KeyPath) -> bool:
         name = next(key for key in reversed(path) if isinstance(key, str))
-        return path in self.secret_paths or bool(SECRET_NAME.search(name))
+        return variable_path(path) in self.secret_paths or bool(SECRET_NAME.search(name))
 
     def _merge(
         self, base: dict[str, Any], layer: Mapping[str, Any], origin: str, at: KeyPath
     ) -> None:
         # A variable's name cannot keep a key's case or hyphens.
-        spelled = {_as_variable(key): key for key in base}
+        spelled = {as_variable(key): key for key in base}
         for given, value in layer.items():
             key = given if given in base else spelled.get(given, given)
             if value is None and isinstance(base.get(key), dict):
@@ -182,6 +184,11 @@ def key_path(path: str | KeyPath) -> KeyPath:
     return tuple(path.split(".")) if isinstance(path, str) else path
 
 
+def variable_path(path: KeyPath) -> KeyPath:
+    """The same for every spelling of its keys."""
+    return tuple(as_variable(key) if isinstance(key, str) else key for key in path)
+
+
 def dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
@@ -192,20 +199,8 @@ def _is_header(path: KeyPath) -> bool:
 
 def _is_credential_header(path: KeyPath, value: str) -> bool:
     """Other headers, such as a media type, hold text that results may have too."""
-    return _is_header(path) and bool(
-        _SCHEME.match(value) or _SECRET_PARAMETER.search(str(path[-1]))
-    )
+    return _is_header(path) and bool(_SCHEME.match(value) or SECRET_PARAMETER.search(str(path[-1])))
 
 
-def _embedded_secrets(text: str) -> Iterator[tuple[int, int]]:
-    for password in _URL_PASSWORD.finditer(text):
-        yield password.span(password.lastindex or 0)
-    for assignment in _ASSIGNMENT.finditer(text):
-        in_query = text[assignment.start() - 1 : assignment.start()] in ("?", "&")
-        name = assignment[1]
-        if SECRET_NAME.search(name) or (in_query and _SECRET_PARAMETER.search(name)):
-            yield assignment.span(2)
-
-
-def _as_variable(key: str) -> str:
+def as_variable(key: str) -> str:
     return re.sub(r"\W", "_", key.lower())

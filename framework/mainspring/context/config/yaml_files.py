@@ -1,6 +1,7 @@
 """YAML as people write it by hand."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,8 @@ def read_text(path: Path) -> str:
 def read_yaml(path: Path) -> Any:
     """Errors give the line but never quote it, since it may hold a secret."""
     text = read_text(path)
+    if len(text) > MAX_VALUES:
+        _count_values(text, path)
     try:
         document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -80,9 +83,32 @@ def read_yaml(path: Path) -> Any:
     except yaml.YAMLError:
         raise ConfigurationError(f"{path} holds control characters. Save it as UTF-8.") from None
     except RecursionError:
-        raise ConfigurationError(f"{path} is nested more than {MAX_NESTING} deep.") from None
+        raise _too_deep(path) from None
     _check_size(document, path)
     return document
+
+
+def _count_values(text: str, path: Path) -> None:
+    """In C, since loading so many would take a long time before any was counted."""
+    weights, count = [0.0], 0.0  # in a mapping, every other node is a key
+    with suppress(yaml.YAMLError):  # loading will say what is wrong
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            if isinstance(event, yaml.CollectionEndEvent):
+                weights.pop()
+            elif (count := count + weights[-1]) > MAX_VALUES:
+                raise _too_many(path)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1)
+                if len(weights) > MAX_NESTING + 1:
+                    raise _too_deep(path)
+
+
+def _too_many(path: Path) -> ConfigurationError:
+    return ConfigurationError(f"{path} holds more than {MAX_VALUES:,} values.")
+
+
+def _too_deep(path: Path) -> ConfigurationError:
+    return ConfigurationError(f"{path} is nested more than {MAX_NESTING} deep.")
 
 
 def _check_size(document: Any, path: Path) -> None:
@@ -93,6 +119,6 @@ def _check_size(document: Any, path: Path) -> None:
         if not containers:
             return
         if (count := count + sum(map(len, containers))) > MAX_VALUES:
-            raise ConfigurationError(f"{path} holds more than {MAX_VALUES:,} values.")
+            raise _too_many(path)
         level = [v for node in containers for v in (node.values() if type(node) is dict else node)]
-    raise ConfigurationError(f"{path} is nested more than {MAX_NESTING} deep.")
+    raise _too_deep(path)

@@ -3,7 +3,7 @@
 import asyncio
 
 from mainspring.messages.errors import ModelUnavailableError
-from mainspring.models.provider import Provider
+from mainspring.models.provider import Connection
 from mainspring.models.wire.reply import Reply
 
 # After `[DONE]`, reading to the end keeps the connection usable; a server may never end it.
@@ -15,7 +15,7 @@ _SMALL_READ = 8192
 class ReplyClock:
     """Read time-outs never fire on a server that drips keep-alives, so this counts progress."""
 
-    def __init__(self, provider: Provider, stream: bool) -> None:
+    def __init__(self, provider: Connection, stream: bool) -> None:
         self._provider = provider
         self._now = asyncio.get_running_loop().time
         self._noted = self._now()

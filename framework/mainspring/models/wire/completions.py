@@ -15,6 +15,7 @@ from mainspring.models.wire.requests import (
     parameters_for,
     sendable,
     sendable_name,
+    with_params,
 )
 from mainspring.support.text import to_json
 
@@ -46,7 +47,7 @@ class CompletionsApi:
             body["stream"] = True
             if provider.stream_usage:
                 body["stream_options"] = {"include_usage": True}
-        return parameters_for(request, provider) | body
+        return with_params(body, parameters_for(request, provider))
 
     def _encode_tools(self, tools: tuple[ToolSpec, ...]) -> list[dict[str, Any]]:
         return [{"type": "function", "function": function_of(t, self._provider)} for t in tools]

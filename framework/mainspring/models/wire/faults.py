@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from mainspring.messages import errors
-from mainspring.models.provider import Provider
+from mainspring.models.provider import Connection
 from mainspring.support.redaction import Redactor
 
 MAX_QUOTED_CHARS = 500
@@ -68,7 +68,7 @@ _REMEDIES: dict[type[errors.ModelError], str] = {
 
 
 def fault_of(
-    provider: Provider, body: Any, status: int | None = None, headers: Mapping[str, str] = {}
+    provider: Connection, body: Any, status: int | None = None, headers: Mapping[str, str] = {}
 ) -> errors.ModelError:
     """`status` is None for an error inside a 200, whose body may carry one."""
     text = body if isinstance(body, str) else orjson.dumps(body).decode()
@@ -89,7 +89,7 @@ def fault_of(
 
 
 def _kind(
-    provider: Provider, text: str, status: int | None, retry_after: float | None
+    provider: Connection, text: str, status: int | None, retry_after: float | None
 ) -> type[errors.ModelError]:
     throttled = status == 429 and any(phrase in text for phrase in provider.throttle_phrases)
     if throttled or (status == 402 and retry_after is not None):
@@ -133,7 +133,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def _quoted(provider: Provider, text: str) -> str:
+def _quoted(provider: Connection, text: str) -> str:
     """Servers echo keys, and send whole pages."""
     key = provider.api_key.get_secret_value() if provider.api_key else ""
     text = Redactor().including([key, *provider.headers.values()]).text(text[:20_000])

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mainspring.messages.errors import InputError
 from mainspring.messages.message import Message
 from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
-from mainspring.models.provider import Provider
+from mainspring.models.params import reserved_param
+from mainspring.models.provider import ModelProfile, RequestDefaults
 from mainspring.support.schema import TAGGED_CALLS, inline_references, rewritten
 
 _MAX_GRAMMAR_ITEMS = 64
@@ -15,21 +17,38 @@ _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")
 _IMAGES_FROM_TOOLS = "The tools returned these images."
 
 
-def parameters_for(request: ChatRequest, provider: Provider) -> dict[str, Any]:
+def parameters_for(request: ChatRequest, provider: RequestDefaults) -> dict[str, Any]:
     """Only what the user set, since servers reject what they do not know, and nulls."""
     forced = provider.forced_tool_params if request.tool_choice == "required" else {}
     given = {**forced, **provider.params, **request.params}
     return {provider.renamed_params.get(k, k): v for k, v in given.items() if v is not None}
 
 
-def function_of(tool: ToolSpec, provider: Provider) -> dict[str, Any]:
+def with_params(body: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    """A field that both set is joined if it can be, and is never overwritten."""
+    joined = params | body
+    for name in params.keys() & body.keys():
+        ours, theirs = body[name], params[name]
+        if name == "tools" and isinstance(theirs, list):  # such as a provider's own search
+            joined[name] = [*ours, *theirs]
+        elif name in ("stream_options", "text") and isinstance(theirs, dict):
+            joined[name] = ours | theirs
+        elif (name, ours) == ("tool_choice", "auto"):
+            joined[name] = theirs
+        elif ours != theirs:
+            problem = reserved_param([name]) or f"this request sets '{name}' itself."
+            raise InputError(f"params: {problem}")
+    return joined
+
+
+def function_of(tool: ToolSpec, provider: ModelProfile) -> dict[str, Any]:
     schema = tool.parameters
     if provider.inline_references:
         schema = rewritten(inline_references(schema), dict)  # with no `true` for a property
     return {"name": tool.name, "description": tool.description, "parameters": schema}
 
 
-def grammar_for(request: ChatRequest, provider: Provider) -> Schema | None:
+def grammar_for(request: ChatRequest, provider: ModelProfile) -> Schema | None:
     """None beside tools, where a grammar for the answer would leave no way to call one."""
     schema = request.output_schema
     if not (schema and provider.constrained_decoding) or request.tools:
@@ -50,7 +69,7 @@ def _compilable(schema: Schema) -> Schema:
 class CallIds:
     """A provider gets its own ids back, unless they are missing or it has used them before."""
 
-    def __init__(self, provider: Provider) -> None:
+    def __init__(self, provider: ModelProfile) -> None:
         self._provider = provider.name
         self._used: set[str] = set()
         self._by_ours: dict[str | None, str] = {}
@@ -69,7 +88,7 @@ class CallIds:
         return self._by_ours.get(message.tool_call_id, message.tool_call_id)
 
 
-def sendable(messages: Sequence[Message], provider: Provider) -> Iterator[Message]:
+def sendable(messages: Sequence[Message], provider: ModelProfile) -> Iterator[Message]:
     """Tools' images move to a user message after the results: a tool message is text alone."""
     system = ""
     images: list[Any] = []

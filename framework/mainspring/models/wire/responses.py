@@ -15,6 +15,7 @@ from mainspring.models.wire.requests import (
     parameters_for,
     sendable,
     sendable_name,
+    with_params,
 )
 from mainspring.support.text import to_json
 
@@ -32,10 +33,10 @@ class ResponsesApi:
 
     def body(self, request: ChatRequest, *, stream: bool) -> dict[str, Any]:
         provider, ids = self._provider, CallIds(self._provider)
-        body = {"store": False, "include": ["reasoning.encrypted_content"]}
-        body |= _translated(parameters_for(request, provider))
+        params = {"store": False, "include": ["reasoning.encrypted_content"]}
+        params |= _translated(parameters_for(request, provider))
         items = [item for m in sendable(request.messages, provider) for item in self._items(m, ids)]
-        body |= {"model": provider.model, "input": items, "stream": stream}
+        body: dict[str, Any] = {"model": provider.model, "input": items, "stream": stream}
         if request.tools:
             functions = (function_of(tool, provider) for tool in request.tools)
             body["tools"] = [{"type": "function", "strict": False, **f} for f in functions]
@@ -43,7 +44,7 @@ class ResponsesApi:
         if grammar := grammar_for(request, provider):
             schema = {"name": "answer", "schema": grammar, "strict": False}
             body["text"] = {"format": {"type": "json_schema", **schema}}
-        return body
+        return with_params(body, params)
 
     def _items(self, message: Message, ids: CallIds) -> Iterator[dict[str, Any]]:
         if message.role == "tool":

@@ -4,7 +4,7 @@ import json
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import lru_cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import aiohttp
@@ -13,7 +13,7 @@ import openai
 import orjson
 
 from mainspring.messages.errors import ModelError, ModelUnavailableError
-from mainspring.models.provider import Provider
+from mainspring.models.provider import Connection
 from mainspring.models.wire.faults import fault_of
 from mainspring.support.text import well_formed
 
@@ -21,54 +21,34 @@ CONNECT_TIMEOUT = 10.0
 MAX_BODY_BYTES = 256_000_000
 
 
-# All given, since the SDK deep-copies its default for each one that is not.
-_OPTIONS: openai.RequestOptions = {
-    "max_retries": 0,
-    "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
-    "headers": {"x-stainless-retry-count": openai.omit},
-    "params": {},
-    "security": {"bearer_auth": True},
-}
-
-
-class _Sdk(openai.AsyncOpenAI):
-    """Sends our headers alone. The SDK's own take OpenAI's keys from the environment."""
-
-    own_headers: dict[str, Any]
-
-    @property
-    def default_headers(self) -> dict[str, Any]:
-        return self.own_headers
-
-
-class _Http(openai.DefaultAioHttpClient):  # type: ignore[misc,unused-ignore]
-    """Has no base URL, headers or cookies of its own to merge into each request."""
-
-    def build_request(self, method: str, url: Any, **request: Any) -> httpx2.Request:
-        extensions = {"timeout": request["timeout"].as_dict()}
-        headers, content = request["headers"], request["content"]
-        return httpx2.Request(
-            method, _url(url), headers=headers, content=content, extensions=extensions
-        )
-
-
-_url = lru_cache(maxsize=64)(httpx2.URL)
-
-
 class Transport:
-    def __init__(self, provider: Provider) -> None:
+    def __init__(self, provider: Connection) -> None:
         self._provider = provider
         root, _, query = provider.base_url.partition("?")
         self._root, self._query = root.rstrip("/"), query and f"?{query}"
         key = provider.api_key.get_secret_value() if provider.api_key else "none"
         # Loading certificates takes 30 ms, which plain HTTP need not pay.
         verify = root.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        http = _Http(verify=verify, follow_redirects=False)
-        self._sdk = _Sdk(api_key=key, base_url=root, http_client=http)
-        self._sdk.own_headers = {
-            "Content-Type": "application/json",
-            "User-Agent": "mainspring",
-            **provider.headers,
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        http = openai.DefaultAioHttpClient(
+            verify=verify, follow_redirects=False, cookies=no_cookies
+        )
+        self._sdk = openai.AsyncOpenAI(api_key=key, base_url=root, http_client=http)
+        # All given, since the SDK deep-copies its default for each one that is not.
+        self._options: openai.RequestOptions = {
+            "max_retries": 0,
+            "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
+            "headers": {
+                # The SDK's own can hold OpenAI's keys, which it takes from the environment.
+                **dict.fromkeys(self._sdk.default_headers, openai.omit),
+                "x-stainless-retry-count": openai.omit,
+                "Authorization": f"Bearer {key}",
+                "Content-Type": "application/json",
+                "User-Agent": "mainspring",
+                **provider.headers,
+            },
+            "params": {},
+            "security": {"bearer_auth": True},
         }
 
     async def close(self) -> None:
@@ -82,7 +62,7 @@ class Transport:
                 self._root + path + self._query,
                 cast_to=httpx2.Response,
                 content=_encoded(body),
-                options=_OPTIONS,
+                options=self._options,
                 stream=True,
             )
             try:

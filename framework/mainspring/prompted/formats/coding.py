@@ -20,6 +20,7 @@ _BLOCK_AFTER_WORDS = Pattern(rf"([^\n]{{0,120}}(?:{_GAP}[^\n`]{{1,20}}[:：])?){
 _TEXT_FOLLOWS = Pattern(r"\n[^\s⏺●]")
 _UNCLEAR_END = "it is not clear where the file ends; use ⏺ Write and a longer fence than any so far"
 
+_LANGUAGE = re.compile(r"[A-Za-z][\w+#-]*")
 _PRODUCT = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|D3)\.js|\w+\.(?:NET|com|org|io)")
 _NOT_CONTENT = {"sh", "bash", "zsh", "shell", "console", "terminal", "powershell", "cmd", "bat"}
 _NOT_CONTENT |= {"diff", "patch", "output", "log", "shell-session"}
@@ -36,6 +37,7 @@ def _write_directive(scan: Scan, directive: re.Match[str]) -> Reading[None]:
     fence = yield from scan.take(_BLOCK)
     if not fence or not _could_be(path, fence[3]):
         raise Malformed("the file's whole content must follow in a fenced block")
+    _refuse_inner_block(scan, fence)
     content = yield from _read_block(scan, path, fence[1], fence[2])
     _write(scan, path, content, fence[2])
 
@@ -47,12 +49,18 @@ def _named_block(scan: Scan, line: re.Match[str]) -> Reading[None]:
     if not (fence and is_file and _could_be(path, fence[3])):
         raise NotACall
     scan.index, scan.is_directive = fence.end(), True
-    if not fence[3] and any(c.name == "write_file" for c in scan.calls[-1:]):
-        raise Malformed(_UNCLEAR_END)  # this line may be inside a block inside that file
+    _refuse_inner_block(scan, fence)
     content = yield from _read_block(scan, path, fence[1], fence[2])
     if _is_terminal_text(content, path):
         raise NotACall
     _write(scan, path, content, fence[2])
+
+
+def _refuse_inner_block(scan: Scan, fence: re.Match[str]) -> None:
+    """After a file, a bare fence of the same kind may be closing a block inside that file."""
+    follows_a_file = any(call.name == "write_file" for call in scan.calls[-1:])
+    if follows_a_file and not fence[3] and fence[2] in scan.between(0, scan.start):
+        raise Malformed(_UNCLEAR_END)
 
 
 def _read_in_words(scan: Scan, words: re.Match[str]) -> None:
@@ -96,7 +104,7 @@ def _other_ending(fence: str, sequel: str) -> str | None:
     """A later fence that closes no block of its own could be the one that closes the file."""
     depth = 0
     for line in _fence_line(fence).whole.finditer(sequel):
-        depth += 1 if line[2].strip() else -1
+        depth += 1 if _LANGUAGE.fullmatch(line[2].strip()) else -1
         if depth < 0:
             return _UNCLEAR_END
     return _UNCLEAR_END if depth or sequel.count(fence) % 2 else None

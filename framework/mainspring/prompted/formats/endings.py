@@ -16,7 +16,7 @@ _INVENTED_TOKEN = (
     r"<tool_response>|<tool_result>|<function_results>|<result>|</s>|\[TOOL_RESULTS\]|⎿"
     r"|<[|｜](?:im_start|im_system|start_header_id|observation|user|User|tool▁outputs?▁begin)[|｜]>"
 )
-_INVENTED_LABEL = r"(?:Observation|OBSERVATION|(?:Tool )?[Rr]esult|观察(?:结果)?|(?:工具)?结果)"
+_INVENTED_LABEL = r"(?:Observation|OBSERVATION|Tool [Rr]esult|观察(?:结果)?|工具结果)"
 _AT_THE_END = Pattern(rf"(?:{SPACE}{_END_TOKEN})?{SPACE}\Z")
 
 # A stop sequence can leave part of its word behind.
@@ -73,8 +73,16 @@ def invented(opening: str) -> TextFormat:
     return TextFormat(opening, read)
 
 
+def _read_invented_label(scan: Scan, _: re.Match[str]) -> None:
+    """Words are protocol only for a model that was taught labels, or wrote its call with one."""
+    if not (scan.calls and (scan.expects.taught or scan.last_call_end)):
+        raise NotACall
+    scan.stop(before_opening=True)
+
+
 def _read_end_token(scan: Scan, _: re.Match[str]) -> Reading[None]:
-    if not (scan.calls or (yield from scan.peek(_AT_THE_END))):
+    ends_a_sentence_about_it = re.search(r"\w \Z", scan.lead_in)
+    if not scan.calls and (ends_a_sentence_about_it or not (yield from scan.peek(_AT_THE_END))):
         raise NotACall
     scan.stop(before_opening=True)
 
@@ -82,6 +90,6 @@ def _read_end_token(scan: Scan, _: re.Match[str]) -> Reading[None]:
 FORMATS = [
     TextFormat(_END_TOKEN, _read_end_token),
     invented(_INVENTED_TOKEN),
-    invented(label(_INVENTED_LABEL)),
+    TextFormat(label(_INVENTED_LABEL), _read_invented_label),
     invented(HALF_OBSERVATION),
 ]

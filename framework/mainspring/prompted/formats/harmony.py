@@ -16,6 +16,7 @@ _MESSAGE_END = Pattern(r"<\|(?:end|eom|start|channel)\|>")
 _END_TOKEN = Pattern(r"<\|(?:end|eom)\|>")
 _STRIPPED = r"assistant(?:final|(?:analysis|commentary) to=| to=(?=functions)|analysis|commentary)"
 _STRIPPED_END = Pattern(_STRIPPED)
+_FUNCTION = Pattern(r"functions\.")
 _STRIPPED_RECIPIENT = Pattern(rf"({NAME})[a-z ]{{0,30}}(?=\s?\{{)")
 
 
@@ -26,6 +27,8 @@ def _read_message(scan: Scan, _: re.Match[str]) -> Reading[None]:
     header = scan.between(scan.start, scan.position)
     recipient = found[1] if (found := re.search(rf"to=({NAME})", header)) else "assistant"
     if recipient not in ("assistant", "self", "user"):
+        if re.search(r"[{(\[]", header):
+            raise Malformed("its arguments belong after <|message|>")
         yield from read_json_arguments(scan, recipient)
     elif in_prose and not scan.calls:
         raise NotACall
@@ -52,8 +55,10 @@ def _read_stripped(scan: Scan, opening: re.Match[str]) -> Reading[None]:
             name = re.sub(r"(?:commentary)?(?:json)?$", "", name)
         yield from read_json_arguments(scan, name)
         scan.thought_over = True
-    else:
+    elif is_harmony or (yield from scan.peek(_FUNCTION)):
         raise Malformed("its arguments are missing")
+    else:
+        raise NotACall
 
 
 def _read_channel(scan: Scan, end: Pattern, *, final: bool) -> Reading[None]:

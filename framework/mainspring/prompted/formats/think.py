@@ -19,12 +19,10 @@ _PAIRS = [
 _APRIEL_END = r"\[BEGIN FINAL RESPONSE\]"  # it has no opening marker
 _COHERE_ANSWER = r"<\|START_(?:RESPONSE|TEXT)\|>"
 
-# In quotes a marker is being talked about. So is the well-known one, when it is between words.
-_RARER_ENDS = "|".join([*(end for _, end in _PAIRS[1:]), _APRIEL_END])
-LATE_END = (
-    r"""<(?<![`'"“ ]<)/think(?:ing)?>|</think(?:ing)?>(?=[ \t\r]{0,8}[\n<{\[])"""
-    rf"""|(?<![`'"“])(?:{_RARER_ENDS})"""
-)
+# After a word and a space, a quote or a bracket, a closing marker is being talked about.
+_ENDS = "|".join([*(end for _, end in _PAIRS), _APRIEL_END])
+_AFTER_A_WORD = r"(?<= )</think>(?=[ \t\r]{0,8}[\n<{\[])"  # unless no sentence goes on
+LATE_END = rf"""(?:(?<![`'"“ /(])|(?<=[.!?。] ))(?:{_ENDS})|{_AFTER_A_WORD}"""
 
 _LATE_END = Pattern(LATE_END)
 
@@ -46,7 +44,7 @@ def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
     if scan.calls:  # it may be second thoughts
         scan.doubt()
         yield from scan.through(end)
-    elif scan.after_prose:  # an answer that shows the markers; no call between them counts
+    elif scan.after_prose or scan.in_fence:  # it shows the markers; no call between them counts
         scan.say_consumed()
         if closing := (yield from scan.through(end, scan.say)):
             scan.say(closing[0])
@@ -55,11 +53,14 @@ def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
         scan.end_thinking()
 
 
-def _read_late_end(scan: Scan, _: re.Match[str]) -> None:
+def _read_late_end(scan: Scan, marker: re.Match[str]) -> None:
     if scan.in_illustration or (scan.thought_over and scan.after_prose):
         raise NotACall
     if not scan.visible.reasoning:
         scan.visible.think(scan.between(scan.reply_start, scan.start))
+    # Nothing opened the reasoning, so the marker may be quoted. This one is escaped in results.
+    is_expected = scan.expects.taught and marker[0] == "</think>"
+    scan.reasoning_may_be_prose |= scan.after_prose and not is_expected
     scan.end_thinking()
 
 
