@@ -25,6 +25,7 @@ class AuditListener(ToolCallListener):
 
     def __init__(self, log: AuditLog, redactor: Redactor) -> None:
         self._log, self._redactor = log, redactor
+        self._running: set[str] = set()  # the calls that began here and have not ended or paused
         log.prepare()
 
     async def on_tool_start(self, event: ToolStarted) -> None:
@@ -34,7 +35,7 @@ class AuditListener(ToolCallListener):
         await self._append(event, "success", event.decision, duration=event.duration)
 
     async def on_tool_error(self, event: ToolFailed) -> None:
-        if event.outcome_unknown and not event.duration:
+        if event.outcome_unknown and event.call.id not in self._running:
             record = await self._record_of(event)
             if record and record.outcome != "paused":
                 return  # a dead process began it, and may have recorded more than this one knows
@@ -64,6 +65,10 @@ class AuditListener(ToolCallListener):
         self, event: ToolEvent, outcome: AuditOutcome, decision: Decision | None, **ending: Any
     ) -> None:
         call, run = event.call, event.run
+        if isinstance(event, ToolStarted):
+            self._running.add(call.id)
+        else:
+            self._running.discard(call.id)
         entry = AuditRecord(
             call_id=call.id,
             tool=well_formed(call.name),

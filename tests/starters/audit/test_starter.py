@@ -66,6 +66,17 @@ async def trail(app, **where):
     return list(reversed(await app.get(AuditLog).query(AuditFilter(**where))))
 
 
+async def test_claims_and_variables_stay_out_of_records(Audited):
+    who = Principal("ann", claims={"tenant": "private"})
+    async with shop(Audited, call("refund", amount=600), "Done.") as app:
+        paused = await app.agent.run("Go.", principal=who, variables={"plan": "private"})
+        records = await trail(app)
+        await app.agent.resume(paused.run_id, {paused.pending[0].id: True}, by=who)
+        records += await trail(app)
+    assert [record.outcome for record in records] == ["paused", "success"]
+    assert not any("private" in record.to_json() for record in records)
+
+
 async def test_a_record_says_who_did_what_where(Audited):
     async with shop(Audited, call("refund", amount=5), "Done.") as app:
         result = await app.agent.run("Go.", principal=ANN, conversation_id="c1")
