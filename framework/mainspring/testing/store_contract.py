@@ -18,7 +18,7 @@ from mainspring.stores.contracts import ChatMemory, RunStore
 from mainspring.stores.run_state import CallEntry, RunRequest, RunState
 
 _ODD = "nul\0 half\ud83d 退款 😀 \\u0000 '\"%_\r\n\\"
-_DATA = {"tenant": "退款\0", "limits": [1, 1.0, True, None, {"a": {}}]}
+_DATA: dict[str, Any] = {"tenant": "退款\0", "limits": [1, 1.0, True, None, {"a": {}}]}
 _ANN, _BOB = Principal("ann", ["customer"]), Principal(_ODD, claims=_DATA)
 _ARGUMENTS = {_ODD: [_ODD, 10**30, math.inf], **_DATA}
 _CALL = ToolCall(_ODD, _ARGUMENTS, provider_id="a", raw=_ODD, provider_fields={"s": _ODD})

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 from mainspring.support import uninterrupted
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
-from mainspring_starters.sql.database import Database
-from mainspring_starters.sql.schema import audit
+from mainspring_starters.audit.tables import audit
+from mainspring_starters.sql import Database
 
 BATCH = 200
 # PostgreSQL can commit a row after one with a higher id. A follower looks this long for it.

@@ -1,16 +1,13 @@
-"""`AuditStarter`."""
+"""`AuditStarter`. Each class here replaces the log of the one before, if its condition holds."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
-from mainspring import settings
-from mainspring.context import Definition, Settings, bind
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring import Config, bean, settings
+from mainspring.context import Settings
+from mainspring_starters import AgentStarter, sql
 from mainspring_starters.audit.file import FileAuditLog
 from mainspring_starters.audit.listener import AuditListener
 from mainspring_starters.audit.log import AuditLog
-from mainspring_starters.sql import has_database
 
 
 @settings("audit")
@@ -18,25 +15,42 @@ class AuditSettings(Settings):
     path: Path | None = None
 
 
-class AuditStarter(AgentStarter):
+class _DefaultTrail(AgentStarter):
+    @bean
+    def audit_log(self, settings: AuditSettings, config: Config) -> AuditLog:
+        return _file_log(settings, config)
+
+
+class _DatabaseTrail(_DefaultTrail):
+    """Types are quoted and imports are late, so that SQLAlchemy is needed only with a database."""
+
+    @bean(if_bean="sql_database")
+    def audit_schema(self) -> "sql.Schema":
+        from mainspring_starters.audit.tables import SCHEMA
+
+        return SCHEMA
+
+    @bean(if_bean="sql_database")
+    def audit_log(self, database: "sql.Database", settings: AuditSettings) -> AuditLog:  # type: ignore[override]
+        # `settings` is taken so that a mistyped key is refused, and does not move the trail here.
+        from mainspring_starters.audit.sql import SqlAuditLog
+
+        return SqlAuditLog(database)
+
+
+class AuditStarter(_DatabaseTrail):
     """Records every attempted call. A call whose start cannot be recorded does not run.
 
     The trail is `audit.path`; or else `SqlStarter`'s database; or else `audit.jsonl`.
     """
 
     listeners = [AuditListener]
-    sections = ["audit"]
     scratch = {"audit.path": "{folder}/audit.jsonl"}
 
-    def definitions(self) -> Iterable[Definition]:
-        log = replace(self._log(), name="audit_log", type=AuditLog, owner=AuditStarter)
-        return [*super().definitions(), log]
+    @bean(when="audit.path")
+    def audit_log(self, settings: AuditSettings, config: Config) -> AuditLog:  # type: ignore[override]
+        return _file_log(settings, config)
 
-    def _log(self) -> Definition:
-        path = bind(self.config, "audit", AuditSettings).path
-        if path is None and has_database(type(self)):
-            from mainspring_starters.audit.sql import SqlAuditLog
 
-            return Definition.of_class(SqlAuditLog)
-        file = self.config.directory / (path or Path("audit.jsonl")).expanduser()
-        return Definition.of_value(AuditLog, FileAuditLog(file))
+def _file_log(settings: AuditSettings, config: Config) -> AuditLog:
+    return FileAuditLog(config.directory / (settings.path or Path("audit.jsonl")).expanduser())

@@ -22,6 +22,8 @@ def storable(value: Any) -> str:
 
 
 class Codec(Generic[T]):
+    """Turns values of one type, such as `Message`, into text for a column and back."""
+
     def __init__(self, kind: type[T]) -> None:
         self._adapter = TypeAdapter(kind)
 

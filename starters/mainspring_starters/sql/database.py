@@ -6,7 +6,7 @@ committed or rolled back. No error holds a password or a statement's values.
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -22,7 +22,8 @@ from mainspring.stores import InProcessRunStore, busy
 from mainspring.support import uninterrupted
 from mainspring_starters.contracts import FileKeeper
 from mainspring_starters.sql.backend import Backend, lock_number
-from mainspring_starters.sql.schema import migrate
+from mainspring_starters.sql.migration import migrate
+from mainspring_starters.sql.schema import Schema
 from mainspring_starters.sql.settings import SqlSettings
 
 T = TypeVar("T")
@@ -40,13 +41,13 @@ _OUR_TABLE = re.compile(rb'(?:CREATE TABLE|INSERT INTO|COPY) (?:\w+\.)?"?mainspr
 
 
 class Database(FileKeeper):
-    """Open it with `async with`, which also creates or upgrades the tables."""
+    """The application's database. By the time a bean has it, every `Schema` is up to date."""
 
-    def __init__(self, settings: SqlSettings) -> None:
+    def __init__(self, settings: SqlSettings, config_dir: Path, schemas: Sequence[Schema]) -> None:
         url = _parsed(settings.url)
-        self._backend = _backend(url, settings)
+        self._backend = _backend(url, settings, config_dir)
         self._redactor = Redactor([url.password or "", *url.normalized_query.get("password", ())])
-        self._migrate = partial(migrate, create=settings.create)
+        self._migrate = partial(migrate, schemas=schemas, create=settings.create)
         self._timeout = settings.timeout
         self._connections = asyncio.Semaphore(settings.pool_size)
         self._writers = asyncio.Semaphore(self._backend.max_writers)
@@ -105,6 +106,7 @@ class Database(FileKeeper):
             ) from None
 
     def insert_if_absent(self, table: Table) -> Insert:
+        """An insert that does nothing if the row's key is taken."""
         return self._backend.insert_if_absent(table)
 
     @asynccontextmanager
@@ -187,12 +189,12 @@ def _parsed(text: str) -> URL:
     )
 
 
-def _backend(url: URL, settings: SqlSettings) -> Backend:
+def _backend(url: URL, settings: SqlSettings, config_dir: Path) -> Backend:
     kind = url.get_backend_name()
     if kind == "sqlite":
         from mainspring_starters.sql.sqlite import Sqlite
 
-        return Sqlite(url, settings)
+        return Sqlite(url, settings, config_dir)
     if kind not in ("postgresql", "postgres"):
         raise ConfigurationError(f"sql.url: '{kind}' is not supported. Use sqlite or postgresql.")
     try:

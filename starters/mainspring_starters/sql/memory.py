@@ -6,30 +6,31 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, func, select
 
 from mainspring import ChatMemory, Conversation, Message, Principal, RunInfo
-from mainspring_starters.sql import schema
+from mainspring_starters.sql import tables
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.database import Database
+from mainspring_starters.sql.links import delete_linked
 
 MESSAGE = Codec(Message)
 
-_conversation, _message = schema.conversations.c, schema.messages.c
+_conversation, _message = tables.conversations.c, tables.messages.c
 _is_it, _is_in_it = (
     _conversation.id == bindparam("key"),
     _message.conversation_id == bindparam("key"),
 )
 
 # Built once: building a statement costs more than running it.
-_GET = select(schema.conversations).where(_is_it)
-_TOUCH = schema.conversations.update().where(_is_it)
+_GET = select(tables.conversations).where(_is_it)
+_TOUCH = tables.conversations.update().where(_is_it)
 _BODIES = select(_message.body).where(_is_in_it).order_by(_message.id)
 _ADDED = select(func.count()).where(_is_in_it, _message.run_id == bindparam("run"))
-_ADD = schema.messages.insert()
+_ADD = tables.messages.insert()
 
 
 class SqlMemory(ChatMemory):
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._create = database.insert_if_absent(schema.conversations)
+        self._create = database.insert_if_absent(tables.conversations)
 
     async def open(self, conversation_id: str, owner: str | None, title: str) -> Conversation:
         def create(connection: Connection) -> Conversation:
@@ -67,7 +68,7 @@ class SqlMemory(ChatMemory):
     async def conversations(
         self, *, of: Principal | None = None, limit: int = 100
     ) -> list[Conversation]:
-        query = select(schema.conversations).order_by(_conversation.updated_at.desc()).limit(limit)
+        query = select(tables.conversations).order_by(_conversation.updated_at.desc()).limit(limit)
         if of:
             query = query.where(_conversation.owner == of.id)
         return await self._database.read(lambda c: [Conversation(*row) for row in c.execute(query)])
@@ -94,5 +95,6 @@ def has_conversation(connection: Connection, conversation_id: str) -> bool:
 
 
 def delete_messages(connection: Connection, conversation_id: str) -> None:
-    connection.execute(schema.conversations.delete().where(_is_it), {"key": conversation_id})
-    connection.execute(schema.messages.delete().where(_is_in_it), {"key": conversation_id})
+    delete_linked(connection, "conversation", [conversation_id])
+    connection.execute(tables.conversations.delete().where(_is_it), {"key": conversation_id})
+    connection.execute(tables.messages.delete().where(_is_in_it), {"key": conversation_id})

@@ -17,8 +17,8 @@ from mainspring.stores import UNFINISHED
 from mainspring.support import Log, cancel_and_wait
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import delete_messages
-from mainspring_starters.sql.run_store import delete_runs
-from mainspring_starters.sql.schema import conversations, runs
+from mainspring_starters.sql.run_rows import delete_runs
+from mainspring_starters.sql.tables import conversations, runs
 
 log = Log(__name__)
 

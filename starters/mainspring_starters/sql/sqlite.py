@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect
 from sqlalchemy.dialects.sqlite import insert
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
@@ -14,6 +14,7 @@ from mainspring.support import Log
 from mainspring_starters.sql.backend import Backend
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings
+from mainspring_starters.sql.sqlite_path import MADE_IN_CONFIG_DIR, locate
 
 log = Log(__name__)
 
@@ -23,15 +24,14 @@ MAX_REBUILT_BYTES = 1 << 30  # about six seconds, for which every run would stan
 class Sqlite(Backend):
     max_writers = 1  # a second would only sleep in SQLite's busy handler
 
-    def __init__(self, url: URL, settings: SqlSettings) -> None:
+    def __init__(self, url: URL, settings: SqlSettings, config_dir: Path) -> None:
         if url.database in (None, "", ":memory:") or url.query or url.host:
             raise ConfigurationError("sql.url: name a file, as in sqlite:///data/app.db.")
-        # Resolved, so that every route to the file leads to the same locks.
-        self._path = Path(str(url.database)).expanduser().resolve()
+        self._path = locate(str(url.database), config_dir)
         if not (settings.create or self._path.exists()):
             raise ConfigurationError(
-                f"sql.url: {self._path} does not exist. A relative path starts at the working "
-                "directory. Give the folder in which the application runs with -C."
+                f"sql.url: {self._path} does not exist. A relative path starts at config_dir, "
+                "which a command takes as -C."
             )
         self._timeout = settings.timeout
         self._locks: LockFile | None = None
@@ -51,6 +51,8 @@ class Sqlite(Backend):
         with suppress(FileExistsError):
             self._path.touch(PRIVATE, exist_ok=False)  # SQLite's side files take this mode too
         with self.transaction(writing=True) as connection:
+            if not inspect(connection).get_table_names():
+                connection.exec_driver_sql(f"PRAGMA application_id = {MADE_IN_CONFIG_DIR}")
             migrate(connection)
         # SQLite does not wait for other processes when it changes the journal mode.
         patience = stop_after_delay(self._timeout)

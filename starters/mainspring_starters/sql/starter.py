@@ -2,12 +2,13 @@
 
 from contextlib import AbstractAsyncContextManager
 
-from mainspring import ChatMemory, RunStore, bean
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring import ChatMemory, Config, RunStore, bean
+from mainspring_starters import AgentStarter
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.memory import SqlMemory
 from mainspring_starters.sql.retention import Retention
 from mainspring_starters.sql.run_store import SqlRunStore
+from mainspring_starters.sql.schema import Schema
 from mainspring_starters.sql.settings import SqlSettings
 
 
@@ -18,8 +19,10 @@ class SqlStores(AgentStarter):
     scratch = {"sql.url": "sqlite:///{folder}/mainspring.db"}
 
     @bean
-    def sql_database(self, settings: SqlSettings) -> Database:
-        return Database(settings)
+    def sql_database(
+        self, settings: SqlSettings, config: Config, schemas: list[Schema]
+    ) -> Database:
+        return Database(settings, config.directory, schemas)
 
     @bean
     def sql_memory(self, database: Database) -> ChatMemory:

@@ -27,7 +27,7 @@ from mainspring import (
 )
 from mainspring.agent import ABANDONED, Job, Runtime, close_stored, hold, perform
 from mainspring.support import cancel_and_wait, uninterrupted
-from mainspring_starters.temporal.board import Assignment, JobBoard
+from mainspring_starters.temporal.job_store import Assignment, JobStore
 from mainspring_starters.temporal.wire import Outcome, encode_event
 
 PULSE = 1.0  # seconds between reports, and so until a cancellation is noticed
@@ -46,9 +46,9 @@ class EventRelay(ToolCallListener):
 
 class Attempt:
     def __init__(
-        self, assignment: Assignment, board: JobBoard, runtime: Runtime, leaving: asyncio.Event
+        self, assignment: Assignment, jobs: JobStore, runtime: Runtime, leaving: asyncio.Event
     ) -> None:
-        self._assignment, self._board, self._runtime = assignment, board, runtime
+        self._assignment, self._jobs, self._runtime = assignment, jobs, runtime
         self._info = assignment.request.info
         self._leaving = leaving  # once set, the run is handed over before its next model turn
         self._events: list[str] = []
@@ -64,7 +64,7 @@ class Attempt:
             raise
         except MainspringError as error:
             outcome = Outcome.of_error(error)
-        await self._board.report(self._assignment, self._events, outcome)
+        await self._jobs.report(self._assignment, self._events, outcome)
         return outcome is not None
 
     async def record(self, event: Event) -> None:
@@ -131,7 +131,7 @@ class Attempt:
             events = list(self._events)
             self._has_events.clear()
             try:
-                instruction = await self._board.report(self._assignment, events)
+                instruction = await self._jobs.report(self._assignment, events)
             except StoreError:
                 return  # the events wait, and the run stops at its own next save
             del self._events[: len(events)]

@@ -29,8 +29,8 @@ from mainspring.stores import no_such_run
 from mainspring.support import cancel_and_wait, uninterrupted
 from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import GATHERING, PULSE, close_cancelled
-from mainspring_starters.temporal.board import JobBoard, Progress
 from mainspring_starters.temporal.connection import FleetError, TemporalSettings, connect
+from mainspring_starters.temporal.job_store import JobStore, Progress
 from mainspring_starters.temporal.wire import Outcome, Request
 from mainspring_starters.temporal.workflow import WORKFLOW, Ticket
 
@@ -39,11 +39,13 @@ RPC_TIMEOUT = timedelta(seconds=10)
 
 
 class Fleet(Dispatcher):
+    """Sends runs to the workers, and follows or cancels them from any process."""
+
     def __init__(
-        self, settings: TemporalSettings, board: JobBoard, runs: RunStore, propagator: Propagator
+        self, settings: TemporalSettings, jobs: JobStore, runs: RunStore, propagator: Propagator
     ) -> None:
         self._propagator = propagator
-        self._settings, self._board, self._runs = settings, board, runs
+        self._settings, self._jobs, self._runs = settings, jobs, runs
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
 
@@ -67,7 +69,7 @@ class Fleet(Dispatcher):
         return await _conclude(outcome, job.info, job.sink, parser)
 
     async def cancel(self, info: RunInfo) -> None:
-        for job_id, is_open in (await self._board.of_run(info.run_id)).items():
+        for job_id, is_open in (await self._jobs.of_run(info.run_id)).items():
             if is_open:
                 await self._stop(job_id, info)
 
@@ -75,7 +77,7 @@ class Fleet(Dispatcher):
         """A run's events since it began or was last resumed. Leaving does not cancel the run."""
 
         async def relay(sink: Sink) -> None:
-            jobs, state = await self._board.of_run(run_id), await self._runs.load(run_id)
+            jobs, state = await self._jobs.of_run(run_id), await self._runs.load(run_id)
             if state is None:
                 raise no_such_run(run_id)
             if current := [key for key, is_open in jobs.items() if is_open] or [*jobs][-1:]:
@@ -90,7 +92,7 @@ class Fleet(Dispatcher):
 
     async def _start(self, job_id: str, request: Request, *, lifetime: float) -> None:
         settings, client = self._settings, await self._connected()
-        await self._board.post(job_id, request, lifetime=lifetime)
+        await self._jobs.post(job_id, request, lifetime=lifetime)
         try:
             await client.start_workflow(
                 WORKFLOW,
@@ -132,7 +134,7 @@ class Fleet(Dispatcher):
     async def _look(self, job_id: str, after: int, sink: Sink | None) -> Progress | None:
         """None while the database is away: the run goes on once it is back."""
         try:
-            progress = await self._board.progress(job_id, after=after if sink else None)
+            progress = await self._jobs.progress(job_id, after=after if sink else None)
         except StoreError:
             return None
         if sink:
@@ -162,11 +164,11 @@ class Fleet(Dispatcher):
             raise
 
     async def _stop(self, job_id: str, info: RunInfo) -> None:
-        await self._board.cancel(job_id)
+        await self._jobs.cancel(job_id)
         # A worker that holds on for longer than this is frozen, and will begin no tool if it wakes.
         with suppress(RunConflictError):
-            async with self._board.lock(job_id, self._settings.heartbeat_timeout):
-                await self._board.end(job_id, Outcome.cancelled(info.run_id))
+            async with self._jobs.lock(job_id, self._settings.heartbeat_timeout):
+                await self._jobs.end(job_id, Outcome.cancelled(info.run_id))
 
     async def _connected(self) -> Client:
         """Not before it is needed, so that reading stored runs takes no Temporal server."""

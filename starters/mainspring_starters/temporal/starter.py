@@ -3,12 +3,12 @@
 from mainspring import RunStore, bean
 from mainspring.agent import Runtime
 from mainspring_starters.contracts import Propagator
-from mainspring_starters.sql.database import Database
-from mainspring_starters.sql.starter import SqlStores
+from mainspring_starters.sql import Database, Schema, SqlStores
 from mainspring_starters.temporal.attempt import EventRelay
-from mainspring_starters.temporal.board import JobBoard
 from mainspring_starters.temporal.connection import TemporalSettings
 from mainspring_starters.temporal.fleet import Fleet
+from mainspring_starters.temporal.job_store import JobStore
+from mainspring_starters.temporal.tables import SCHEMA
 from mainspring_starters.temporal.worker import FleetWorker
 
 
@@ -18,25 +18,29 @@ class TemporalStarter(SqlStores):
     listeners = [EventRelay]
 
     @bean
-    def job_board(self, database: Database) -> JobBoard:
-        return JobBoard(database)
+    def temporal_schema(self) -> Schema:
+        return SCHEMA
+
+    @bean
+    def job_store(self, database: Database) -> JobStore:
+        return JobStore(database)
 
     @bean
     def fleet(
         self,
         settings: TemporalSettings,
-        board: JobBoard,
+        jobs: JobStore,
         runs: RunStore,
         propagator: Propagator | None,
     ) -> Fleet:
-        return Fleet(settings, board, runs, propagator or Propagator())
+        return Fleet(settings, jobs, runs, propagator or Propagator())
 
     @bean
     def fleet_worker(
         self,
         settings: TemporalSettings,
-        board: JobBoard,
+        jobs: JobStore,
         runtime: Runtime,
         propagator: Propagator | None,
     ) -> FleetWorker:
-        return FleetWorker(settings, board, runtime, propagator or Propagator())
+        return FleetWorker(settings, jobs, runtime, propagator or Propagator())

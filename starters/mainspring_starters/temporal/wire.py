@@ -24,7 +24,7 @@ from mainspring import (
 )
 from mainspring.agent import Job, Runtime
 from mainspring.stores import RunRequest
-from mainspring_starters.sql.codec import Codec
+from mainspring_starters.sql import Codec
 from mainspring_starters.temporal.references import guards, refer_to, resolve
 
 
@@ -131,4 +131,5 @@ def decode_events(lines: str) -> Iterator[Event]:
 def _fields(name: str) -> tuple[list[str], Codec[dict[str, Any]]]:
     hints = get_type_hints(getattr(mainspring, name))
     carried = {key: hint for key, hint in hints.items() if key not in ("request", "error")}
-    return list(carried), Codec(cast(Any, TypedDict)(name, carried))
+    # Not total: an event that an earlier release stored lacks the fields added since.
+    return list(carried), Codec(cast(Any, TypedDict)(name, carried, total=False))

@@ -18,8 +18,8 @@ from mainspring.agent import Runtime
 from mainspring.support import Log, cancel_and_wait, uninterrupted, whereabouts
 from mainspring_starters.contracts import Propagator
 from mainspring_starters.temporal.attempt import Attempt
-from mainspring_starters.temporal.board import JobBoard
 from mainspring_starters.temporal.connection import TemporalSettings, connect
+from mainspring_starters.temporal.job_store import JobStore
 from mainspring_starters.temporal.workflow import ACTIVITY, JobWorkflow, Ticket
 
 log = Log(__name__)
@@ -29,11 +29,13 @@ BEATS_PER_TIMEOUT = 4
 
 
 class FleetWorker:
+    """Works on the runs in the queue, as `mainspring worker` does."""
+
     def __init__(
-        self, settings: TemporalSettings, board: JobBoard, runtime: Runtime, propagator: Propagator
+        self, settings: TemporalSettings, jobs: JobStore, runtime: Runtime, propagator: Propagator
     ) -> None:
         self._propagator = propagator
-        self.settings, self._board, self._runtime = settings, board, runtime
+        self.settings, self._jobs, self._runtime = settings, jobs, runtime
         self._attempts: dict[asyncio.Task[bool], asyncio.Event] = {}
 
     async def work(self, until: asyncio.Event) -> None:
@@ -97,18 +99,18 @@ class FleetWorker:
         details = activity.cancellation_details()
         if details and details.cancel_requested:
             with suppress(StoreError):
-                await self._board.cancel(ticket.job_id)
+                await self._jobs.cancel(ticket.job_id)
                 return
         leaving.set()
 
     async def _attempt(self, ticket: Ticket, leaving: asyncio.Event) -> bool:
         try:
             # An earlier attempt's worker may be alive, and only slow.
-            async with self._board.lock(ticket.job_id, self.settings.queue_timeout):
-                if (job := await self._board.take(ticket.job_id)) is None:
+            async with self._jobs.lock(ticket.job_id, self.settings.queue_timeout):
+                if (job := await self._jobs.take(ticket.job_id)) is None:
                     return True
                 with self._propagator.restored(job.request.trace):
-                    return await Attempt(job, self._board, self._runtime, leaving).work()
+                    return await Attempt(job, self._jobs, self._runtime, leaving).work()
         except NotFoundError as error:
             raise ApplicationError(str(error), non_retryable=True) from None
         except Exception as error:
@@ -119,7 +121,7 @@ class FleetWorker:
     async def _keep_sweeping(self) -> None:
         while True:
             try:
-                await self._board.sweep()
+                await self._jobs.sweep()
             except StoreError as error:
                 log.warning("sweep_failed", error=str(error))
             await asyncio.sleep(SWEEP_INTERVAL)

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import text
 
 from mainspring import (
     ChatMemory,
@@ -21,7 +21,6 @@ from mainspring import (
     StoreError,
     ToolCallListener,
 )
-from mainspring_starters.sql import schema
 from mainspring_starters.sql.database import Database
 from tests.support.postgres import shared_postgres
 from tests.support.refunds import Refunds, refunded, until_refunded
@@ -36,7 +35,7 @@ def execute(app, statement):
     return app.get(Database).write(lambda connection: connection.execute(text(statement)).close())
 
 
-def test_files_are_private_and_in_the_working_directory():
+def test_files_are_private():
     with Refunds() as app:
         app.ask("a")
         modes = {p.name: stat.S_IMODE(p.stat().st_mode) for p in Path().glob("mainspring.db*")}
@@ -79,19 +78,6 @@ def test_a_file_that_is_no_database_is_left_alone():
     with pytest.raises(StoreError, match=r"mainspring\.db failed: file is not a database"):
         Refunds().__enter__()
     assert Path("mainspring.db").read_text() == "Dear diary, " * 100
-
-
-def test_an_upgrade_runs_once_and_the_older_release_then_refuses_the_database(config):
-    step = text("ALTER TABLE mainspring_runs ADD COLUMN note TEXT")
-    upgrades = [*schema.UPGRADES, lambda connection: connection.execute(step)]
-    newer = len(upgrades) + 1
-    with Refunds(config=config) as app:
-        database = app.get(Database)
-        for _ in range(2):
-            app.wait_for(database.write(lambda connection: schema.migrate(connection, upgrades)))
-        assert app.wait_for(database.read(lambda c: c.scalar(select(schema.versions)))) == newer
-    with pytest.raises(ConfigurationError, match=f"version {newer}, from a newer release"):
-        Refunds(config=config).__enter__()
 
 
 def test_a_newer_file_is_not_changed_by_a_byte():

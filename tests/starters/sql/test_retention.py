@@ -3,20 +3,20 @@ import asyncio
 from sqlalchemy import func, select
 
 from mainspring import ChatMemory, RunStore
-from mainspring_starters.sql import schema
+from mainspring_starters.sql import tables
 from mainspring_starters.sql.database import Database
 from mainspring_starters.sql.retention import DAY, Retention
 from tests.support.refunds import Refunds
 
 
 def age_everything(connection):
-    for column in (schema.conversations.c.updated_at, *schema.runs.c["created_at", "updated_at"]):
+    for column in (tables.conversations.c.updated_at, *tables.runs.c["created_at", "updated_at"]):
         connection.execute(column.table.update().values({column: column - 2 * DAY}))
 
 
 def messages_left(connection):
-    tables = (schema.messages, schema.run_messages)
-    return [connection.scalar(select(func.count()).select_from(table)) for table in tables]
+    both = (tables.messages, tables.run_messages)
+    return [connection.scalar(select(func.count()).select_from(table)) for table in both]
 
 
 async def test_what_is_old_goes_unless_it_waits_or_is_in_use(config):

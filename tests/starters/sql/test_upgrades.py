@@ -1,20 +1,19 @@
 """Schema 1 and audit record 1 open whole. The release that had them wrote `version_1/`."""
 
 import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
 import pytest
-from sqlalchemy import Integer, MetaData, create_engine, func, select
+from sqlalchemy import Integer, MetaData, create_engine, func, inspect, select
 
 from mainspring import ChatMemory, Principal, RunStore, tool
 from mainspring.testing import call
 from mainspring_starters import AuditStarter, SqlStarter
 from mainspring_starters.audit import AuditLog
+from mainspring_starters.sql import Database
 from tests.support.apps import outcomes, results, scripted
+from tests.support.refunds import FleetRefunds
+from tests.support.released import STORED, restore
 
-STORED = Path(__file__).with_name("version_1")
 ANN = Principal("ann", ["customer"])
 
 
@@ -59,14 +58,18 @@ def copy_to_postgres(url):
 
 
 @pytest.fixture
-def shop(config):
-    with closing(sqlite3.connect("db")) as connection:
-        connection.executescript((STORED / "database.sql").read_text("utf-8"))
+def dump():
+    return "database.sql"
+
+
+@pytest.fixture
+def shop(config, dump):
+    restore(dump, "db")
     if config["sql"]["url"].startswith("postgres"):
         copy_to_postgres(config["sql"]["url"])
     shutil.copy(STORED / "trail.jsonl", ".")
     agents = {"default": {"tools": ["pay", "billing"]}, "billing": {"tools": ["pay"]}}
-    return lambda *steps: scripted(Shop, *steps, config=config | {"agents": agents})
+    return lambda *steps, **more: scripted(Shop, *steps, config=config | {"agents": agents} | more)
 
 
 async def test_conversations_runs_and_the_trail_open_whole(shop):
@@ -107,3 +110,42 @@ async def test_a_call_that_had_begun_or_was_in_doubt_stays_so(shop):
         assert outcomes(await app.approve("crashed")) == ["unknown"]
         again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
     assert (again.status, app.paid) == ("paused", [])
+
+
+@pytest.mark.parametrize("dump", ["sub_agents.sql"])
+async def test_what_sub_agents_paid_before_a_pause_is_not_paid_again(shop):
+    again = [call("pay", to="ann", amount=5), call("pay", to="bob", amount=6)]  # bob: two deep
+    async with shop(again, "Done.") as app:
+        result = await app.approve("paid")
+    assert (outcomes(result)[-2:], app.paid) == (["denied", "denied"], [("cy", 700)])
+
+
+@pytest.mark.parametrize("dump", ["sub_agents.sql"])
+async def test_a_sub_agents_call_in_doubt_stays_so_in_the_conversation(shop):
+    async with shop(call("pay", to="lost", amount=1)) as app:
+        again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
+    assert (again.status, app.paid) == ("paused", [])
+
+
+@pytest.mark.parametrize("dump", ["sub_agents.sql"])
+async def test_a_trail_in_the_database_opens_whole_and_grows(shop):
+    async with shop("Done.", audit={"path": None}) as app:
+        before = await app.get(AuditLog).query()
+        await app.approve("paid")
+        [latest, *_] = after = await app.get(AuditLog).query()
+    assert (len(before), len(after)) == (7, 7)
+    assert (latest.arguments["to"], latest.outcome) == ("cy", "success")
+
+
+async def test_an_upgraded_database_has_the_tables_of_a_new_one(shop):
+    def shape(connection):
+        found = inspect(connection)
+        columns = {
+            (table, column["name"], column["nullable"])
+            for table in found.get_table_names()
+            for column in found.get_columns(table)
+        }
+        return columns, {*connection.exec_driver_sql("SELECT * FROM mainspring_starter_schemas")}
+
+    async with shop() as upgraded, FleetRefunds() as new:
+        assert await upgraded.get(Database).read(shape) == await new.get(Database).read(shape)

@@ -13,6 +13,7 @@ from mainspring import (
     Decision,
     InputError,
     MainspringError,
+    Message,
     Principal,
     RateLimitError,
     RunConflictError,
@@ -84,6 +85,25 @@ async def test_a_resumed_run_keeps_the_shape_of_its_output(app, config):
         paused = await app.agent.run("big1", output=Count)
         done = await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
     assert done.output == {"count": 1}
+
+
+async def test_a_runs_options_reach_the_worker_and_hold_after_a_pause(app, config):
+    who, seen = Principal("ann", claims={"tenant": "acme"}), []
+    options = {"variables": {"plan": "gold"}, "system": "Be brief.", "params": {"seed": 7}}
+    history = [Message("user", "Earlier."), Message("assistant", "Noted.")]
+
+    def noting(reply):
+        return lambda request: seen.append(request) or reply
+
+    async with worker(config, noting(call("refund", order="big1"))):
+        paused = await app.agent.run("Go.", principal=who, history=history, **options)
+    async with worker(config, noting("Done.")):
+        await app.agent.resume(paused.run_id, {paused.pending[0].id: True})
+    assert (len(seen), refunded()) == (2, ["big1"])
+    for request in seen:
+        assert request.messages[:3] == [Message("system", "Be brief."), *history]
+        assert (request.params, request.run.variables) == ({"seed": 7}, {"plan": "gold"})
+        assert request.run.principal.claims == {"tenant": "acme"}
 
 
 async def test_a_stream_has_the_events_of_a_local_run(app, config):

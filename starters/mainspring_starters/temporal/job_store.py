@@ -13,8 +13,8 @@ from typing import Literal, TypeVar
 from sqlalchemy import Connection, bindparam, select
 
 from mainspring import Event, NotFoundError
-from mainspring_starters.sql.database import Database
-from mainspring_starters.sql.schema import job_events, jobs
+from mainspring_starters.sql import Database
+from mainspring_starters.temporal.tables import job_events, jobs
 from mainspring_starters.temporal.wire import OUTCOME, REQUEST, Outcome, Request, decode_events
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Progress:
     outcome: Outcome | None
 
 
-class JobBoard:
+class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
