@@ -1,6 +1,8 @@
 """Schema 1 and audit record 1 open whole. The release that had them wrote `version_1/`."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from sqlalchemy import Integer, MetaData, create_engine, func, inspect, select
@@ -122,6 +124,26 @@ async def test_what_sub_agents_paid_before_a_pause_is_not_paid_again(shop):
 
 @pytest.mark.parametrize("dump", ["sub_agents.sql"])
 async def test_a_sub_agents_call_in_doubt_stays_so_in_the_conversation(shop):
+    async with shop(call("pay", to="lost", amount=1)) as app:
+        again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
+    assert (again.status, app.paid) == ("paused", [])
+
+
+@pytest.mark.parametrize(("dump", "config"), [("sub_agents.sql", "sqlite")], indirect=["config"])
+async def test_so_does_a_call_in_which_the_sub_agent_died(shop):
+    with closing(sqlite3.connect("db")) as connection, connection:
+        [(run_id, call_id)] = connection.execute(
+            "SELECT run_id, json_extract(body, '$.tool_calls[0].id') FROM mainspring_run_messages "
+            "WHERE json_extract(body, '$.tool_calls[0].arguments.to') = 'lost'"
+        )
+        connection.execute(
+            "DELETE FROM mainspring_run_messages WHERE run_id = ? AND position > 1", [run_id]
+        )
+        connection.execute(
+            "UPDATE mainspring_runs SET status = 'running', length = 2, state = "
+            "json_set(state, '$.status', 'running', '$.started', json_array(?)) WHERE id = ?",
+            [call_id, run_id],
+        )
     async with shop(call("pay", to="lost", amount=1)) as app:
         again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
     assert (again.status, app.paid) == ("paused", [])
