@@ -33,7 +33,7 @@ CREDENTIALS = [
 class CodingSettings(Settings):
     root: Path = Path()
     approval: Literal["changes", "all", "none"] = "changes"
-    closed: list[str] = [".git", ".env", ".env.*", "*.env", ".envrc"]
+    closed: list[str] = [".git", ".env", ".env[._-]*", "*.env", ".envrc"]
     credentials: list[str] = CREDENTIALS  # apart, so that setting `closed` does not open these
     unlisted: list[str] = ["node_modules", "__pycache__", ".venv", "venv", ".*_cache"]
     max_file_bytes: PositiveInt = 1_000_000

@@ -22,9 +22,13 @@ from mainspring_starters.contracts import FileKeeper
 
 MAX_PATH_CHARS = 1000
 
-_BACKUP_ENDINGS = r"(?:[-._](?:\d+|bak|backup|copy|old|orig|wal|shm|gz|bz2|xz|zst|zip|tar)|~)*"
+_BACKUP_WORDS = "bak|bk|bkp|backup|copy|old|orig|save|tmp|wal|shm|gz|bz2|xz|zst|zip|tar"
+_BACKUP_ENDINGS = rf"(?:[-._ ]+(?:\d+|\(\d+\)|{_BACKUP_WORDS})|~)*"
 _GZIP_START = b"\x1f\x8b"
 _PRIVATE_KEY_START = re.compile(rb"\s*(?:-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-)")
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+# With the start of a body, so that a list of patterns for finding keys stays open.
+_KEY_IN_JSON = re.compile(rb'BEGIN [A-Z0-9 ]*PRIVATE KEY-----(?:\\+[rn]|[\s",])*[\w+/-]{9}')
 
 
 class Workspace:
@@ -93,11 +97,21 @@ class Workspace:
     def _has_closed_content(self, path: Path) -> bool:
         with path.open("rb") as file:
             content = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_START) else file
-            for recognises in (_is_private_key, *(each.recognises for each in self._keepers)):
+            for recognises in (
+                self._holds_private_key,
+                *(each.recognises for each in self._keepers),
+            ):
                 content.seek(0)
                 if recognises(content):
                     return True
         return False
+
+    def _holds_private_key(self, content: BufferedIOBase) -> bool:
+        """A key file, or JSON with a key in it, as a cloud's service account is."""
+        start = content.read(100)
+        if _JSON_START.match(start):
+            return bool(_KEY_IN_JSON.search(start + content.read(self.settings.max_file_bytes)))
+        return bool(_PRIVATE_KEY_START.match(start))
 
 
 class _ClosedNames:
@@ -105,7 +119,7 @@ class _ClosedNames:
 
     def __init__(self, patterns: list[str]) -> None:
         self._by_length = {
-            length: _any_of(fnmatch.translate(p) for p in patterns if p.count("/") + 1 == length)
+            length: _any_of(_or_backup(p) for p in patterns if p.count("/") + 1 == length)
             for length in {pattern.count("/") + 1 for pattern in patterns}
         }
 
@@ -131,8 +145,8 @@ def _entries(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
         return sorted(entries, key=lambda entry: entry.name)
 
 
-def _is_private_key(content: BufferedIOBase) -> bool:
-    return _PRIVATE_KEY_START.match(content.read(100)) is not None
+def _or_backup(pattern: str) -> str:
+    return re.sub(r"\\[Zz]$", "", fnmatch.translate(pattern)) + _BACKUP_ENDINGS
 
 
 def _any_of(expressions: Iterable[str]) -> re.Pattern[str]:

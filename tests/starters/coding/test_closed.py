@@ -1,6 +1,7 @@
 """Credentials, and the application's own data under whatever name."""
 
 import gzip
+import json
 import os
 import sqlite3
 import subprocess
@@ -73,6 +74,23 @@ def test_credentials_are_closed_even_if_other_names_are_configured(start):
     for path in CREDENTIALS.split():
         put(path)
     assert_closed(start(closed=["secrets"]), *CREDENTIALS.split(), ".ssh/authorized_keys")
+
+
+def test_backups_of_credentials_are_closed(use):
+    backups = [".git-credentials.bak", ".npmrc.bak", ".npmrc~", ".netrc.old", ".env~", ".env-prod"]
+    backups += [".aws.old/credentials", ".docker/config.json.2027-01-04", ".pgpass (1)"]
+    for path in backups:
+        put(path)
+    assert_closed(use, *backups)
+
+
+def test_json_that_holds_a_private_key_is_closed(use):
+    key = KEY.replace("private", "MIIEvQIBADANBgkq")
+    put("account.json", json.dumps({"about": "x" * 5000, "private_key": key}))
+    put("lines", json.dumps([key.splitlines()], indent=2))
+    put("rules.json", json.dumps({"pattern": "-----BEGIN RSA KEY-----"}))
+    assert_closed(use, "account.json", "lines")
+    assert "pattern" in use("read_file", path="rules.json")
 
 
 def test_the_list_of_credentials_can_be_replaced(start):
