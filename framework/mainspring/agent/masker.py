@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Self
 
 from mainspring.messages.message import Message, ToolCall, calls_in
-from mainspring.stores.contracts import ChatMemory
 from mainspring.support.redaction import MASK, Redactor
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask, mask_copies, secret_arguments
@@ -24,14 +22,13 @@ class Masker:
     def learn(self, history: Iterable[Message]) -> None:
         self.redactor.learn_in_use(secret_arguments(calls_in(history), self._tools))
 
-    async def recall(self, memory: ChatMemory, conversation_id: str | None) -> Self:
-        """Learn from a conversation's earlier runs, whose arguments the model still sees."""
-        if conversation_id and any(tool.has_secrets for tool in self._tools.values()):
-            self.learn(await memory.messages(conversation_id))
-        return self
-
     def text(self, text: str) -> str:
         return self.redactor.text(text)
+
+    def beginning(self, text: str) -> str:
+        """For text that was cut short, perhaps in the middle of a secret."""
+        masked = self.text(text)
+        return masked[: len(masked) - self.redactor.undecided(masked)]
 
     def call(self, call: ToolCall) -> ToolCall:
         if call.name not in self._tools:  # as one given for that run alone: any value may be secret

@@ -23,10 +23,8 @@ from mainspring import (
     Redactor,
     RunFinished,
     RunResult,
-    RunStore,
     bean,
 )
-from mainspring.stores import InProcessRunStore
 from mainspring.support import cancel_and_wait
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher
@@ -97,7 +95,7 @@ class Dialogue:
     def __init__(self, app: AgentStarter, parties: Parties, inbox: _Inbox) -> None:
         self.parties = parties
         self.redactor = app.get(Redactor)
-        self.durable = not isinstance(app.get(RunStore), InProcessRunStore)
+        self.durable = app.runs.durable
         self._app, self._inbox = app, inbox
         self._agent = app.agents[parties.agent]
         self._turns: list[asyncio.Task[RunResult]] = []

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
-from mainspring import RunConflictError, RunState, ToolCall
-from mainspring.agent import Masker, Runtime, hold
+from mainspring import Runs, RunState, ToolCall
+from mainspring.agent import Masker
 from mainspring.support import to_json
 from mainspring_starters.cli.terminal import spelled_out
 
@@ -14,29 +14,28 @@ Line = tuple[str, str]  # a label and its text
 HEADINGS = ("run", "status", "began", "agent", "principal", "conversation", "waiting for")
 
 
+async def summary(runs: Runs, state: RunState) -> tuple[str, ...]:
+    """One value for each of `HEADINGS`."""
+    info = state.info
+    return (
+        info.run_id,
+        await runs.status(state),
+        f"{datetime.fromtimestamp(state.created_at):%Y-%m-%d %H:%M:%S}",
+        info.agent,
+        info.owner or "-",
+        info.conversation_id or "-",
+        ", ".join(call.name for call in state.pending) or "-",
+    )
+
+
 class RunReport:
-    def __init__(self, runtime: Runtime, state: RunState) -> None:
-        self._runtime, self.state = runtime, state
-        agent = runtime.agents.get(state.info.agent)
-        tools = agent.toolbox().tools if agent else {}
-        self._masker = Masker(tools, runtime.redactor, state.messages)
+    def __init__(self, state: RunState, masker: Masker) -> None:
+        self.state, self._masker = state, masker
 
-    async def recalled(self) -> Self:
-        await self._masker.recall(self._runtime.memory, self.state.info.conversation_id)
-        return self
-
-    async def summary(self) -> tuple[str, ...]:
-        """One value for each of `HEADINGS`."""
-        info = self.state.info
-        return (
-            info.run_id,
-            await self._status(),
-            f"{datetime.fromtimestamp(self.state.created_at):%Y-%m-%d %H:%M:%S}",
-            info.agent,
-            info.owner or "-",
-            info.conversation_id or "-",
-            ", ".join(call.name for call in self.state.pending) or "-",
-        )
+    @classmethod
+    async def of(cls, runs: Runs, run_id: str) -> Self:
+        state = await runs.get(run_id)
+        return cls(state, await runs.masker(state.messages, state.info.conversation_id))
 
     def transcript(self) -> Iterator[Line]:
         for message in self.state.messages:
@@ -65,19 +64,6 @@ class RunReport:
         if self.state.answer:
             yield "assistant", self._masker.text(self.state.answer)
         yield from self.waiting()
-
-    async def _status(self) -> str:
-        """A run that says "running" while nobody holds it has crashed."""
-        if self.state.status != "running":
-            return self.state.status
-        try:
-            async with hold(self._runtime, self.state.info, 0):
-                status = (
-                    await self._runtime.runs.load(self.state.info.run_id) or self.state
-                ).status
-        except RunConflictError:
-            return "running"
-        return "crashed" if status == "running" else status
 
 
 def _described(call: ToolCall) -> str:

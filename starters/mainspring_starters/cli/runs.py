@@ -13,17 +13,16 @@ from mainspring import (
     Decision,
     Principal,
     RunConflictError,
+    Runs,
     RunState,
     RunStore,
 )
-from mainspring.agent import Runtime
 from mainspring.messages import RunStatus
-from mainspring.stores import InProcessRunStore, no_such_run
 from mainspring.testing import ScriptedModel
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
 from mainspring_starters.cli.approval import logged_in
-from mainspring_starters.cli.run_report import HEADINGS, Line, RunReport
+from mainspring_starters.cli.run_report import HEADINGS, Line, RunReport, summary
 from mainspring_starters.cli.terminal import columns, printable
 
 _WITHOUT_KEYS = {ChatClient: ScriptedModel()}  # no provider is opened
@@ -53,17 +52,16 @@ def list_runs(
     limit: int,
 ) -> None:
     """List runs, the newest first."""
-    with _opened(launcher, only=[RunStore]) as app:
-        found = app.get(RunStore).find(
+    # `app.runs` would build every agent's tools, which need their own keys and servers.
+    with _stored(launcher).create(only=[RunStore]) as app:
+        runs = _durable(Runs.over(app.get(RunStore)), launcher)
+        found = runs.find(
             statuses=statuses or None,
             conversation_id=conversation,
             of=None if principal is None else Principal(principal),
             limit=limit,
         )
-        reports = [
-            RunReport(Runtime(runs=app.get(RunStore)), state) for state in app.wait_for(found)
-        ]
-        rows = [app.wait_for(report.summary()) for report in reports]
+        rows = [app.wait_for(summary(runs, state)) for state in app.wait_for(found)]
     click.echo(columns([[*map(str.upper, HEADINGS)], *rows]) if rows else "No runs.")
 
 
@@ -74,7 +72,7 @@ def show(launcher: Launcher, run_id: str) -> None:
     """Show a run's messages, and the calls that it waits for."""
     with _opened(launcher, beans=_WITHOUT_KEYS) as app:
         report = _report(app, run_id)
-        _echo(zip(HEADINGS[:-1], app.wait_for(report.summary()), strict=False))
+        _echo(zip(HEADINGS[:-1], app.wait_for(summary(app.runs, report.state)), strict=False))
         click.echo()
         _echo([*report.transcript(), *report.waiting()])
 
@@ -135,25 +133,32 @@ def continue_run(launcher: Launcher, run_id: str) -> None:
 def cancel(launcher: Launcher, run_id: str) -> None:
     """End a run without running anything more."""
     with _opened(launcher, beans=_WITHOUT_KEYS) as app:
-        app.wait_for(app.agent.cancel(run_id))
+        app.wait_for(app.runs.cancel(run_id))
         _echo([("status", _load(app, run_id).status)])
 
 
 @contextmanager
 def _opened(launcher: Launcher, **options: Any) -> Iterator[AgentStarter]:
-    if launcher.kind is AgentStarter:
-        launcher = launcher.adding(mainspring_starters.SqlStarter)
-    with launcher.reading().create(**options) as app:
-        if isinstance(app.get(RunStore), InProcessRunStore):
-            name = launcher.kind.__name__
-            raise ConfigurationError(f"{name}'s runs end with its process. Add SqlStarter to it.")
+    with _stored(launcher).create(**options) as app:
+        _durable(app.runs, launcher)
         yield app
 
 
+def _stored(launcher: Launcher) -> Launcher:
+    if launcher.kind is AgentStarter:
+        launcher = launcher.adding(mainspring_starters.SqlStarter)
+    return launcher.reading()
+
+
+def _durable(runs: Runs, launcher: Launcher) -> Runs:
+    if not runs.durable:
+        name = launcher.kind.__name__
+        raise ConfigurationError(f"{name}'s runs end with its process. Add SqlStarter to it.")
+    return runs
+
+
 def _load(app: AgentStarter, run_id: str) -> RunState:
-    if state := app.wait_for(app.get(RunStore).load(run_id)):
-        return state
-    raise no_such_run(run_id)
+    return app.wait_for(app.runs.get(run_id))
 
 
 def _waiting(state: RunState) -> tuple[str, ...]:
@@ -169,13 +174,12 @@ def _decider(name: str | None) -> Principal:
 
 
 def _resume(app: AgentStarter, run_id: str, decisions: dict[str, Decision]) -> None:
-    agent = app.agents[_load(app, run_id).info.agent]
-    app.wait_for(agent.resume(run_id, decisions))
+    app.wait_for(app.runs.resume(run_id, decisions))
     _echo(_report(app, run_id).outcome())
 
 
 def _report(app: AgentStarter, run_id: str) -> RunReport:
-    return app.wait_for(RunReport(app.get(Runtime), _load(app, run_id)).recalled())
+    return app.wait_for(RunReport.of(app.runs, run_id))
 
 
 def _echo(lines: Iterable[Line]) -> None:

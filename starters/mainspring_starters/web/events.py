@@ -5,6 +5,7 @@ from typing import Any
 
 from mainspring import (
     Event,
+    Message,
     ReasoningDelta,
     RunFinished,
     RunStarted,
@@ -19,7 +20,7 @@ from mainspring import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.agent import EventStream
+from mainspring.agent import EventStream, Masker
 from mainspring.support import CONTEXT_CHARS
 from mainspring_starters.web.service import Service
 from mainspring_starters.web.views import CallView, run_view
@@ -43,16 +44,17 @@ EVENT_NAMES = [*(name for name, _ in _WIRE.values()), "error"]
 
 
 async def relay(stream: EventStream, writer: EventWriter, service: Service) -> None:
-    encoder = _Encoder(writer, service)
+    encoder = _Encoder(writer, service, await service.runs.masker())
     async with aclosing(stream):
         async for event in stream:
             await encoder.send(event)
 
 
 class _Encoder:
-    def __init__(self, writer: EventWriter, service: Service) -> None:
-        self._writer, self._service = writer, service
-        self._masker = service.masker()
+    def __init__(self, writer: EventWriter, service: Service, masker: Masker) -> None:
+        self._writer, self._service, self._masker = writer, service, masker
+        self._said: list[Message] = []
+        self._conversation: str | None = None
         # The end of a delta waits for the next one if a secret could begin there.
         self._held: dict[type[Event], str] = {ReasoningDelta: "", TextDelta: ""}
         self._sent = self._held.copy()  # its end, which can show that a credential comes next
@@ -60,21 +62,30 @@ class _Encoder:
     async def send(self, event: Event) -> None:
         if isinstance(event, TextDelta | ReasoningDelta):
             return await self._send_text(type(event), event.text)
-        if isinstance(event, RunStarted):
-            await self._recall(event)
-        elif isinstance(event, TurnFinished):
-            self._masker.learn([event.response.message])
+        await self._learn_secrets(event)
         if isinstance(event, TurnFinished | TextReset):
             await self._flush()
         if type(event) in _WIRE:
             await self._write(type(event), await self._fields(event))
         return None
 
-    async def _recall(self, event: RunStarted) -> None:
+    async def _learn_secrets(self, event: Event) -> None:
         """The model may repeat a secret that it passed earlier. No worker's event has history."""
-        await self._masker.recall(self._service.memory, event.run.conversation_id)
-        if event.resumed and (state := await self._service.runs.load(event.run_id)):
-            self._masker.learn(state.messages)
+        runs = self._service.runs
+        if isinstance(event, TurnFinished):
+            self._said.append(event.response.message)
+            self._masker.learn(self._said[-1:])
+        elif isinstance(event, RunStarted) and event.resumed:
+            self._said += (await runs.get(event.run_id)).messages
+        if isinstance(event, RunStarted) or self._ends_a_sub_agent(event):
+            self._conversation = self._conversation or event.run.conversation_id
+            self._masker = await runs.masker(self._said, self._conversation)
+
+    def _ends_a_sub_agent(self, event: Event) -> bool:
+        return (
+            isinstance(event, ToolSucceeded | ToolFailed)
+            and event.call.name in self._service.agents
+        )
 
     async def _send_text(self, kind: type[Event], text: str) -> None:
         redactor = self._masker.redactor

@@ -1,16 +1,13 @@
 """What the endpoints work with, and for whom."""
 
-from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from mainspring import Agent, ChatMemory, Config, Message, Principal, Redactor, RunStore
-from mainspring.agent import Masker
+from mainspring import ChatMemory, Config, Principal, Redactor, Runs
 from mainspring.context import BeanInfo
-from mainspring.tools import ManagedTool
 from mainspring_starters.agent.agents import Agents
 from mainspring_starters.audit import AuditLog
 from mainspring_starters.web.access import Access
@@ -33,19 +30,10 @@ class Service:
     agents: Agents
     models: Models
     memory: ChatMemory
-    runs: RunStore
+    runs: Runs
     audit: AuditLog | None
     redactor: Redactor
     describe_beans: Callable[[], list[BeanInfo]]
-
-    @property
-    def any_agent(self) -> Agent:
-        """Every agent can resume, cancel and delete what another began."""
-        return next(iter(self.agents.values()))
-
-    @property
-    def tools(self) -> Mapping[str, ManagedTool]:
-        return ChainMap(*(agent.toolbox().tools for agent in self.agents.values()))
 
     @property
     def served(self) -> Agents:
@@ -55,9 +43,6 @@ class Service:
         }
         names = self.settings.agents or [name for name in self.agents if name not in subordinate]
         return Agents({name: self.agents[name] for name in names})
-
-    def masker(self, history: Sequence[Message] = ()) -> Masker:
-        return Masker(self.tools, self.redactor, history)
 
 
 async def _service(request: Request) -> Service:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
-from mainspring import ChatMemory, Config, Redactor, RunStore, bean
+from mainspring import ChatMemory, Config, Redactor, Runs, bean
 from mainspring.context import bind
 from mainspring.messages import suggest
 from mainspring_starters.agent.agents import Agents
@@ -74,7 +74,7 @@ class WebStarter(AgentStarter):
         agents: Agents,
         clients: ChatClients,
         memory: ChatMemory,
-        runs: RunStore,
+        runs: Runs,
         audit: AuditLog | None,
         redactor: Redactor,
     ) -> AsyncIterator[Service]:

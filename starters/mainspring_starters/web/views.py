@@ -18,7 +18,7 @@ from mainspring import (
 )
 from mainspring.agent import Masker
 from mainspring.messages import Outcome, Role, RunStatus
-from mainspring.stores import CallEntry, child_run_id
+from mainspring.stores import CallEntry
 from mainspring_starters.web.service import Service
 
 
@@ -88,10 +88,10 @@ class ConversationSummary(BaseModel):
     updated_at: datetime
 
     @classmethod
-    def of(cls, conversation: Conversation, service: Service) -> Self:
+    async def of(cls, conversation: Conversation, service: Service) -> Self:
         return cls(
             id=conversation.id,
-            title=service.redactor.text(conversation.title),
+            title=await service.runs.title(conversation),
             updated_at=datetime.fromtimestamp(conversation.updated_at, UTC),
         )
 
@@ -114,8 +114,8 @@ def message_views(messages: Sequence[Message], masker: Masker) -> list[MessageVi
 
 async def run_view(info: RunInfo, result: RunResult, service: Service) -> RunView:
     try:
-        state = await service.runs.load(result.run_id) if result.pending else None
-        masker = await service.masker(result.messages).recall(service.memory, info.conversation_id)
+        state = await service.runs.get(result.run_id) if result.pending else None
+        masker = await service.runs.masker(result.messages, info.conversation_id)
     except StoreError as error:
         error.attach(result, has_key=False)
         raise
@@ -138,8 +138,8 @@ async def delegated_calls(calls: Iterable[CallView], service: Service) -> list[C
     """Those made by the sub-agents that `calls` started, at any depth."""
     found: list[CallView] = []
     for call in calls:
-        if call.name in service.agents and (run := await service.runs.load(child_run_id(call.id))):
-            views = message_views(run.messages, service.masker(run.messages))
+        if call.name in service.agents and (run := await service.runs.sub_run(call.id)):
+            views = message_views(run.messages, await service.runs.masker(run.messages))
             made = [each for message in views for each in message.tool_calls]
             found += [*made, *await delegated_calls(made, service)]
     return found

@@ -2,10 +2,11 @@
 
 import sys
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, Unpack
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, Self, Unpack
 
 from mainspring.agent.masker import Masker
+from mainspring.agent.run.beginning import TITLE_CHARS
 from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import RESUME_WAIT, check_not_inside, hold, perform
@@ -15,8 +16,9 @@ from mainspring.agent.run.streaming import EventStream
 from mainspring.messages.errors import InputError, NotFoundError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.messages.runs import Principal, RunInfo, RunResult, RunStatus
-from mainspring.stores.contracts import no_such_run
-from mainspring.stores.run_state import UNFINISHED, RunState
+from mainspring.stores.contracts import Conversation, RunStore, no_such_run
+from mainspring.stores.in_process import InProcessRunStore
+from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
 from mainspring.tools.managed import ManagedTool
 
 
@@ -31,6 +33,16 @@ class Runs:
     ) -> None:
         self.runtime = runtime or Runtime()
         self.dispatcher = dispatcher
+
+    @classmethod
+    def over(cls, store: RunStore) -> Self:
+        """For `get`, `find` and `status` alone, where no agent or tool has been built."""
+        return cls(Runtime(runs=store))
+
+    @property
+    def durable(self) -> bool:
+        """Whether runs outlast this process."""
+        return not isinstance(self.runtime.runs, InProcessRunStore)
 
     async def get(self, run_id: str, *, of: Principal | None = None) -> RunState:
         """The run as it was last saved. With `of`, someone else's is not found."""
@@ -69,11 +81,32 @@ class Runs:
         return ChainMap(*(agent.toolbox().tools for agent in self.runtime.agents.values()))
 
     async def masker(
-        self, messages: Iterable[Message] = (), conversation_id: str | None = None
+        self, messages: Sequence[Message] = (), conversation_id: str | None = None
     ) -> Masker:
-        """For showing these messages, or this conversation's, to a person."""
-        masker = Masker(self.tools, self.runtime.redactor, messages)
-        return await masker.recall(self.runtime.memory, conversation_id)
+        """For showing these messages, or this conversation's, to a person.
+
+        It reads the stores only if some tool takes a secret argument.
+        """
+        masker = Masker(self.tools, self.runtime.redactor)
+        if not self._takes_secrets():
+            return masker
+        history = list(messages)
+        if conversation_id:
+            # In this order, a run that ends meanwhile is still in one of the two.
+            for state in await self.find(statuses=UNFINISHED, conversation_id=conversation_id):
+                history += state.messages
+            history += await self.runtime.memory.messages(conversation_id)
+        masker.learn([*history, *await self._still_delegated(history)])
+        return masker
+
+    async def title(self, conversation: Conversation) -> str:
+        """A conversation's title, without what its calls have shown to be secret."""
+        masker, title = await self.masker(conversation_id=conversation.id), conversation.title
+        return masker.beginning(title) if len(title) >= TITLE_CHARS else masker.text(title)
+
+    async def sub_run(self, call_id: str) -> RunState | None:
+        """The run that a call to a sub-agent started, if it did."""
+        return await self.runtime.runs.load(child_run_id(call_id))
 
     async def resume(
         self,
@@ -127,6 +160,19 @@ class Runs:
         job.sink = sink
         await check_not_inside(job.info)
         return await (self.dispatcher.dispatch(job) if self.dispatcher else perform(job))
+
+    def _takes_secrets(self) -> bool:
+        return any(agent.toolbox().with_secrets for agent in self.runtime.agents.values())
+
+    async def _still_delegated(self, messages: Sequence[Message]) -> list[Message]:
+        """Sub-agents' messages, at any depth. Their calls reach the caller's only at their end."""
+        agents = self.runtime.agents
+        started = {call.id for m in messages for call in m.tool_calls if call.name in agents}
+        found: list[Message] = []
+        for call_id in started - {m.tool_call_id for m in messages if m.delegated}:
+            if state := await self.sub_run(call_id):
+                found += [*state.messages, *await self._still_delegated(state.messages)]
+        return found
 
     async def _next_job(
         self,

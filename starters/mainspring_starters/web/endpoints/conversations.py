@@ -23,7 +23,7 @@ async def list_conversations(
 ) -> list[ConversationSummary]:
     """The most recently used first."""
     found = await service.memory.conversations(of=caller, limit=limit)
-    return [ConversationSummary.of(conversation, service) for conversation in found]
+    return [await ConversationSummary.of(conversation, service) for conversation in found]
 
 
 async def get_conversation(id: str, service: Served, caller: Caller) -> ConversationView:
@@ -32,8 +32,8 @@ async def get_conversation(id: str, service: Served, caller: Caller) -> Conversa
     messages = await service.memory.messages(id)
     found = await service.runs.find(statuses=UNFINISHED, conversation_id=id, limit=1)
     return ConversationView(
-        **dict(ConversationSummary.of(conversation, service)),
-        messages=message_views(messages, service.masker(messages)),
+        **dict(await ConversationSummary.of(conversation, service)),
+        messages=message_views(messages, await service.runs.masker(messages, id)),
         unfinished=await run_view(found[0].info, found[0].result(), service) if found else None,
     )
 
@@ -41,7 +41,7 @@ async def get_conversation(id: str, service: Served, caller: Caller) -> Conversa
 async def delete_conversation(id: str, service: Served, caller: Caller) -> None:
     """Delete its messages and runs, after the run in progress, if any."""
     await _own(id, service, caller)
-    await service.any_agent.delete_conversation(id)
+    await service.runs.delete_conversation(id)
 
 
 async def _own(id: str, service: Service, caller: Principal) -> Conversation:

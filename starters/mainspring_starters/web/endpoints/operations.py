@@ -1,6 +1,7 @@
 """What an operator asks: is it up, what is it made of, and what has it done."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any, Literal
 
 from fastapi import HTTPException
@@ -54,7 +55,8 @@ async def ready(service: Served) -> Status:
     service.admission.check_open()
     try:
         async with asyncio.timeout(READY_TIMEOUT):
-            await service.runs.load("run_readiness")
+            with suppress(NotFoundError):
+                await service.runs.get("run_readiness")
     except (TimeoutError, StoreError):  # anyone may ask, so the cause is not given
         raise HTTPException(503, "The run store does not answer.") from None
     return Status()
@@ -73,7 +75,7 @@ async def list_beans(service: Served) -> list[BeanInfo]:
 
 async def list_tools(service: Served) -> list[ToolView]:
     """Every tool that an agent has."""
-    return [_tool_view(tool, service) for tool in service.tools.values()]
+    return [_tool_view(tool, service) for tool in service.runs.tools.values()]
 
 
 async def list_settings(service: Served) -> list[Setting]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from mainspring import Decision, NotFoundError, Principal, RunConflictError, RunState
+from mainspring import Decision, RunConflictError
 from mainspring.messages import RunStatus
 from mainspring_starters.web.endpoints.ask import as_json
 from mainspring_starters.web.endpoints.inputs import Body, Limit, Name, accepts
@@ -46,14 +46,14 @@ async def list_runs(
 
 async def get_run(run_id: str, service: Served, caller: Caller) -> RunView:
     """The run as it was last saved."""
-    state = await _stored(run_id, service, of=caller)
+    state = await service.runs.get(run_id, of=caller)
     return await run_view(state.info, state.result(), service)
 
 
 async def cancel_run(run_id: str, service: Served, caller: Caller) -> RunView:
     """End a paused or crashed run. One that is running ends with its connection."""
-    await _stored(run_id, service, of=caller)
-    await service.any_agent.cancel(run_id)
+    await service.runs.get(run_id, of=caller)
+    await service.runs.cancel(run_id)
     return await get_run(run_id, service, caller)
 
 
@@ -69,18 +69,18 @@ async def decide(
 
     Only the run's owner gets its text, messages and events.
     """
-    state = await _stored(run_id, service, of=None)
+    state = await service.runs.get(run_id)
     if state.status != "paused":
         raise RunConflictError(f"Run {run_id} is {state.status}, and waits for no decision.")
     decisions = {call_id: _decision(given, service) for call_id, given in body.decisions.items()}
-    agent, is_owner = service.any_agent, state.info.owner == caller.id
+    runs, is_owner = service.runs, state.info.owner == caller.id
 
     async def work(writer: EventWriter) -> Response | None:
         streamed = accepts(request, EVENT_STREAM)
         if streamed and is_owner:
-            await relay(agent.stream_resume(run_id, decisions, by=caller), writer, service)
+            await relay(runs.stream_resume(run_id, decisions, by=caller), writer, service)
             return None
-        result = await agent.resume(run_id, decisions, by=caller)
+        result = await runs.resume(run_id, decisions, by=caller)
         run = await run_view(state.info, result, service)
         run.tool_calls += [
             c for c in await delegated_calls(run.tool_calls, service) if c.id in decisions
@@ -98,10 +98,3 @@ def _decision(given: bool | Verdict, service: Service) -> Decision:
     if isinstance(given, bool):
         return Decision(given)
     return Decision(given.approved, given.reason and service.redactor.text(given.reason))
-
-
-async def _stored(run_id: str, service: Service, *, of: Principal | None) -> RunState:
-    state = await service.runs.load(run_id) if run_id.isprintable() else None
-    if state is None or (of and state.info.owner != of.id):
-        raise NotFoundError("You have no run with this id.")
-    return state
