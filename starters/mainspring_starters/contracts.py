@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from io import BufferedIOBase
 from pathlib import Path
 
+__all__ = ["FileKeeper", "Propagator"]
+
 
 class FileKeeper:
     """A bean that may keep the application's data in files, which the file tools leave alone.

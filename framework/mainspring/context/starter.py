@@ -44,6 +44,8 @@ class Starter:
     sections: ClassVar[list[str]] = ["profiles", "application"]
     # Settings that move this starter's data into `{folder}`, so that tests leave the real alone.
     scratch: ClassVar[dict[str, str]] = {}
+    # Settings for a command that works on what is stored, and so must create no store.
+    existing_data: ClassVar[dict[str, Any]] = {}
 
     def __init__(
         self,

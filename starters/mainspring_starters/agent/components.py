@@ -37,6 +37,8 @@ class ToolEntry(Entry):
 
 @dataclass(frozen=True, slots=True)
 class Component:
+    """One entry of `tools`, `listeners` or `advisors`."""
+
     kind: str
     target: Any  # a class, until the container has built it
     options: ToolOptions = ToolOptions()  # noqa: RUF009 (frozen)

@@ -11,13 +11,13 @@ import click
 
 from mainspring import ConfigurationError
 from mainspring.messages import FailureReason
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.audit.following import follow
 from mainspring_starters.audit.formats import FORMATS, Format
 from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.audit.starter import AuditStarter
-from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.cli import Launcher, application_options
 
 BACKLOG = 10
 

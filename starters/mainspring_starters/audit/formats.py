@@ -9,7 +9,7 @@ from datetime import datetime
 
 from mainspring.support import to_json
 from mainspring_starters.audit.record import AuditRecord
-from mainspring_starters.cli.terminal import printable, spelled_out
+from mainspring_starters.cli import printable, spelled_out
 
 MAX_SHOWN_CHARS = 200
 

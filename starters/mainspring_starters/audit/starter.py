@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from mainspring import settings
+from mainspring import bean, settings
 from mainspring.context import Definition, Settings, bind
 from mainspring_starters.agent.starter import AgentStarter
 from mainspring_starters.audit.file import FileAuditLog
 from mainspring_starters.audit.listener import AuditListener
 from mainspring_starters.audit.log import AuditLog
 from mainspring_starters.sql import has_database
+from mainspring_starters.web import Routes
 
 
 @settings("audit")
@@ -31,6 +32,12 @@ class AuditStarter(AgentStarter):
     def definitions(self) -> Iterable[Definition]:
         log = replace(self._log(), name="audit_log", type=AuditLog, owner=AuditStarter)
         return [*super().definitions(), log]
+
+    @bean(if_bean="web_service")
+    def audit_routes(self, log: AuditLog) -> Routes:
+        from mainspring_starters.audit.routes import AuditRoutes  # needs FastAPI
+
+        return AuditRoutes(log)
 
     def _log(self) -> Definition:
         path = bind(self.config, "audit", AuditSettings).path

@@ -14,9 +14,8 @@ import click
 from mainspring import Config, ConfigurationError
 from mainspring.context import from_variable
 from mainspring.support import import_object
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.cli.failures import readable_failures
-from mainspring_starters.sql import has_database
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,13 @@ class Launcher:
     configs: list[Config] = field(default_factory=list)  # whose secrets no error may show
 
     def create(self, **options: Any) -> AgentStarter:
+        """The application, not yet open. The options are `Starter`'s, such as `only=`."""
         app = self.kind(**self.options | options)
         self.configs.append(app.config)
         return app
 
     def adding(self, starter: type[AgentStarter]) -> "Launcher":
+        """With this starter among the application's bases."""
         if issubclass(self.kind, starter):
             return self
         bases = (starter,) if self.kind is AgentStarter else (self.kind, starter)
@@ -40,9 +41,14 @@ class Launcher:
 
     def reading(self) -> "Launcher":
         """For what is stored. In the wrong folder, a new database would pass for an empty one."""
-        return self.with_setting(("sql", "create"), False) if has_database(self.kind) else self
+        launcher = self
+        for _, settings in self.kind.declared("existing_data"):
+            for key, value in settings.items():
+                launcher = launcher.with_setting(key.split("."), value)
+        return launcher
 
     def with_setting(self, path: Sequence[str], value: Any) -> "Launcher":
+        """With a setting laid over every other source."""
         config = _assigned(self.options["config"], path, value)
         return replace(self, options=self.options | {"config": config})
 

@@ -9,9 +9,8 @@ import click
 from mainspring import Advisor, Redactor
 from mainspring.agent import Listeners
 from mainspring.tools import ManagedTool
-from mainspring_starters.agent.components import Component, members
-from mainspring_starters.agent.providers import Providers
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
+from mainspring_starters.agent import Component, Providers, members
 from mainspring_starters.cli.application import Launcher, application_options
 from mainspring_starters.cli.terminal import columns, one_line
 

@@ -26,7 +26,7 @@ from mainspring import (
     bean,
 )
 from mainspring.support import cancel_and_wait
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.cli.application import Launcher
 from mainspring_starters.cli.approval import ask_person
 from mainspring_starters.cli.transcript import Transcript, describe

@@ -8,7 +8,7 @@ import click
 
 from mainspring import Config, MainspringError, Redactor
 from mainspring.support import Log
-from mainspring_starters.agent.providers import Providers
+from mainspring_starters.agent import Providers
 from mainspring_starters.cli.terminal import printable
 
 log = Log(__name__)

@@ -19,7 +19,7 @@ from mainspring import (
 )
 from mainspring.messages import RunStatus
 from mainspring.testing import ScriptedModel
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
 from mainspring_starters.cli.approval import logged_in
 from mainspring_starters.cli.run_report import HEADINGS, Line, RunReport, summary

@@ -85,5 +85,6 @@ class Transcript:
 
 
 def describe(call: ToolCall) -> str:
+    """A call on one short line. Its secrets must have been masked."""
     arguments = (f"{name}={one_line(to_json(value), 60)}" for name, value in call.arguments.items())
     return one_line(f"{call.name}({', '.join(arguments)})")

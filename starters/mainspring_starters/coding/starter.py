@@ -1,6 +1,6 @@
 """A coding assistant."""
 
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.coding.reading import ReadingTools
 from mainspring_starters.coding.writing import EditFile, WriteFile
 

@@ -11,11 +11,9 @@ from mainspring import ConfigurationError, RunStore
 from mainspring.context import mapping_at
 from mainspring.messages import suggest
 from mainspring.stores import InProcessRunStore
-from mainspring_starters.agent.clients import ChatClients
-from mainspring_starters.agent.providers import Providers
-from mainspring_starters.agent.starter import AgentStarter
-from mainspring_starters.cli.application import Launcher, application_options
-from mainspring_starters.cli.terminal import columns, one_line
+from mainspring_starters import AgentStarter
+from mainspring_starters.agent import ChatClients, Providers
+from mainspring_starters.cli import Launcher, application_options, columns, one_line
 from mainspring_starters.evaluation.scoring import Examiner, Mark
 from mainspring_starters.evaluation.suite import Suite, check_tools, load_suite
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from mainspring import Agent, MainspringError, Principal, RunResult, ToolCall
 from mainspring.agent import Masker
-from mainspring_starters.cli.terminal import one_line
-from mainspring_starters.cli.transcript import describe
+from mainspring_starters.cli import describe, one_line
 from mainspring_starters.evaluation.judging import calls_agree, missing_texts, valid_calls
 from mainspring_starters.evaluation.rehearsal import understudy
 from mainspring_starters.evaluation.suite import Case, Suite

@@ -13,8 +13,8 @@ from mcp.server.stdio import stdio_server
 
 from mainspring import ConfigurationError, Principal
 from mainspring.tools import ToolCatalog
-from mainspring_starters.agent.starter import AgentStarter
-from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters import AgentStarter
+from mainspring_starters.cli import Launcher, application_options
 from mainspring_starters.mcp.serving import NEEDED_BEANS, tool_server
 from mainspring_starters.mcp.starter import McpStarter
 

@@ -16,6 +16,7 @@ class SqlStores(AgentStarter):
     `SqlStarter` after it among an application's bases."""
 
     scratch = {"sql.url": "sqlite:///{folder}/mainspring.db"}
+    existing_data = {"sql.create": False}
 
     @bean
     def sql_database(self, settings: SqlSettings) -> Database:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import click
 
-from mainspring_starters.agent.starter import AgentStarter
-from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters import AgentStarter
+from mainspring_starters.cli import Launcher, application_options
 from mainspring_starters.temporal.starter import TemporalStarter
 from mainspring_starters.temporal.worker import FleetWorker
 

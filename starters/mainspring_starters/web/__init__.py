@@ -1,5 +1,29 @@
-"""`WebStarter`. The contracts here can be imported without FastAPI."""
+"""What shapes `WebStarter`'s service. Only `Caller`, `Limit` and `Name` need FastAPI."""
 
+from typing import TYPE_CHECKING
+
+from mainspring.support import lazy_exports
 from mainspring_starters.web.contracts import Authenticator, HttpMiddleware
+from mainspring_starters.web.routes import Routes, console_page, route
+from mainspring_starters.web.tables import Cell, Table
 
-__all__ = ["Authenticator", "HttpMiddleware"]
+if TYPE_CHECKING:
+    from mainspring_starters.web.endpoints.inputs import Limit, Name
+    from mainspring_starters.web.service import Caller
+else:
+    __getattr__ = lazy_exports(
+        __name__, {"Caller": "service", "Limit": "endpoints.inputs", "Name": "endpoints.inputs"}
+    )
+
+__all__ = [
+    "Authenticator",
+    "Caller",
+    "Cell",
+    "HttpMiddleware",
+    "Limit",
+    "Name",
+    "Routes",
+    "Table",
+    "console_page",
+    "route",
+]

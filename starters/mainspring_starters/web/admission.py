@@ -32,6 +32,16 @@ class Admission:
         task.add_done_callback(self._tasks.discard)
         return task
 
+    async def run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        task = self.start(work)
+        try:
+            await asyncio.wait([task])
+        finally:
+            await cancel_and_wait([task])
+        if task.cancelled():
+            raise shut_down_first()
+        return task.result()
+
     async def drain(self) -> None:
         """Take no more work. What outlasts the grace period is cancelled, and so saved."""
         self._draining = True
@@ -43,3 +53,7 @@ class Admission:
         for task in self._tasks:
             if not task.cancelling():
                 task.cancel()
+
+
+def shut_down_first() -> HTTPException:
+    return HTTPException(504, "The server shut down first, and the work was cancelled.")

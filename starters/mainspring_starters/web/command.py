@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from mainspring_starters.cli.application import Launcher, application_options
+from mainspring_starters.cli import Launcher, application_options
 from mainspring_starters.web.server import serve
 from mainspring_starters.web.starter import WebStarter
 

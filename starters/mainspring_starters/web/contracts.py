@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Authenticator(ABC):
+    """A bean that says who is calling, when no token under `web.tokens` matches."""
+
     @abstractmethod
     def authenticate(self, request: "Request") -> Principal | Awaitable[Principal | None] | None:
         """Who is calling, or None for a 401. A sync method runs on the event loop."""

@@ -1,22 +1,31 @@
 """What the endpoints work with, and for whom."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from mainspring import ChatMemory, Config, Principal, Redactor, Runs
 from mainspring.context import BeanInfo
-from mainspring_starters.agent.agents import Agents
-from mainspring_starters.audit import AuditLog
+from mainspring_starters.agent import Agents
 from mainspring_starters.web.access import Access
 from mainspring_starters.web.admission import Admission
 from mainspring_starters.web.contracts import HttpMiddleware
 from mainspring_starters.web.gateway.models import Models
+from mainspring_starters.web.routes import Routes
 from mainspring_starters.web.settings import WebSettings
 
 SERVICE_KEY, CALLER_KEY = "mainspring.service", "mainspring.caller"  # in a request's scope
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PageView:
+    name: str
+    title: str
+    description: str
+    filters: list[str]
+    role: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -31,9 +40,10 @@ class Service:
     models: Models
     memory: ChatMemory
     runs: Runs
-    audit: AuditLog | None
+    routes: Sequence[Routes]
     redactor: Redactor
     describe_beans: Callable[[], list[BeanInfo]]
+    pages: dict[str, PageView] = field(default_factory=dict)  # filled as their routes are added
 
     @property
     def served(self) -> Agents:
@@ -57,3 +67,4 @@ async def _caller(request: Request) -> Principal:
 
 Served = Annotated[Service, Depends(_service)]
 Caller = Annotated[Principal, Depends(_caller)]
+"""A route's parameter for the `Principal` who calls it."""

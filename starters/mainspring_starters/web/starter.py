@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import cached_property
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -10,17 +11,17 @@ from starlette.exceptions import HTTPException
 from mainspring import ChatMemory, Config, Redactor, Runs, bean
 from mainspring.context import bind
 from mainspring.messages import suggest
-from mainspring_starters.agent.agents import Agents
-from mainspring_starters.agent.clients import ChatClients
-from mainspring_starters.agent.starter import AgentStarter
-from mainspring_starters.audit import AuditLog
+from mainspring_starters import AgentStarter
+from mainspring_starters.agent import Agents, ChatClients
 from mainspring_starters.web.access import Access
 from mainspring_starters.web.admission import Admission
 from mainspring_starters.web.api import add_routes
+from mainspring_starters.web.bean_routes import BeanRoutes
 from mainspring_starters.web.contracts import Authenticator, HttpMiddleware
 from mainspring_starters.web.gateway.models import Models
+from mainspring_starters.web.guards import Policy
 from mainspring_starters.web.problems import failure_of
-from mainspring_starters.web.route import Policy
+from mainspring_starters.web.routes import Routes
 from mainspring_starters.web.service import Service
 from mainspring_starters.web.settings import WebSettings
 
@@ -46,12 +47,11 @@ class WebStarter(AgentStarter):
         async def describe() -> dict[str, object]:
             return app.openapi()
 
-        router = self._router(any_query=False)
         public = Policy(service=self._current_service, public=True).route_class()
-        router.add_api_route(
+        app.router.add_api_route(
             "/openapi.json", describe, include_in_schema=False, route_class_override=public
         )
-        app.include_router(router)
+        app.include_router(self._router(any_query=False))
         return app
 
     def router(self) -> APIRouter:
@@ -61,8 +61,17 @@ class WebStarter(AgentStarter):
     def _router(self, *, any_query: bool) -> APIRouter:
         router = APIRouter(lifespan=self._lifespan)
         settings = bind(self.config, "web", WebSettings)
-        add_routes(router, Policy(service=self._current_service, any_query=any_query), settings)
+        caller = Policy(service=self._current_service, any_query=any_query)
+        add_routes(router, caller, settings)
+        self._bean_routes.append(BeanRoutes(router, caller))
+        if self._serving:
+            self._bean_routes[-1].fill(self._serving)
         return router
+
+    @cached_property
+    def _bean_routes(self) -> list[BeanRoutes]:
+        """One for each router made so far, since a router is made before its beans are."""
+        return []
 
     @bean
     async def web_service(
@@ -75,13 +84,13 @@ class WebStarter(AgentStarter):
         clients: ChatClients,
         memory: ChatMemory,
         runs: Runs,
-        audit: AuditLog | None,
+        routes: list[Routes],
         redactor: Redactor,
     ) -> AsyncIterator[Service]:
         for name in set(settings.agents) - agents.keys():
             raise config.error("web.agents", f"there is no agent '{name}'. {suggest(name, agents)}")
         admission = Admission(limit=settings.max_runs, grace=settings.shutdown_timeout)
-        self._serving = Service(
+        service = Service(
             name=type(self).__name__,
             settings=settings,
             config=config,
@@ -92,11 +101,14 @@ class WebStarter(AgentStarter):
             models=Models(clients),
             memory=memory,
             runs=runs,
-            audit=audit,
+            routes=routes,
             redactor=redactor,
             describe_beans=self.describe_beans,
         )
-        yield self._serving
+        for each in self._bean_routes:
+            each.fill(service)
+        self._serving = service
+        yield service
         await admission.drain()
         self._serving = None
 

@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from mainspring import Redactor
 from mainspring.support import cancel_and_wait, to_json
+from mainspring_starters.web.admission import shut_down_first
 from mainspring_starters.web.problems import Failure, failure_of
 from mainspring_starters.web.service import Service
 
@@ -126,4 +127,4 @@ def _cut_short(writer: EventWriter) -> HTTPException:
     """Neither a 408 nor a 503, since the work may have had effects that must not be repeated."""
     if writer.gone.done():
         return HTTPException(400, "The client left, and the work was cancelled.")
-    return HTTPException(504, "The server shut down first, and the work was cancelled.")
+    return shut_down_first()

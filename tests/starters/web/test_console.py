@@ -11,6 +11,7 @@ from playwright.async_api import async_playwright, expect
 from mainspring import Message, ReasoningDelta, TextDelta, TextReset
 from mainspring.testing import call
 from tests.starters.web.desk import TOKENS, Streamer, Till, signed
+from tests.starters.web.notes import Office
 
 SIZES = {"laptop": {"width": 1200, "height": 720}, "phone": {"width": 390, "height": 780}}
 FLAGS = [
@@ -215,3 +216,16 @@ async def test_a_call_that_waits_shows_its_defaults_and_its_warning(serve, page)
             await page.get_by_role("button", name="Approve").click()
             await expect(page.get_by_text("2 steps")).to_be_visible()
     await expect(page.get_by_role("alert")).to_contain_text("may have had its effect")
+
+
+async def test_a_starters_page_shows_text_as_text_and_filters(serve, page):
+    http = await serve(kind=Office)
+    markup = "<img src=x onerror=alert(1)> **bold**"
+    await http.post("/notes", json={"text": markup})
+    await page.goto(f"{http.base_url}/#/notes")
+    await expect(page.get_by_text("What people wrote.")).to_be_visible()
+    await expect(page.locator("td span", has_text=markup)).to_be_visible()
+    assert await page.locator("main img").count() == 0
+    await page.get_by_label("Author").fill("bob")
+    await page.get_by_role("button", name="Filter").click()
+    await expect(page.get_by_text("There is nothing to show.")).to_be_visible()

@@ -58,4 +58,4 @@ async def test_schemathesis_finds_no_server_error_and_no_undescribed_reply(serve
     report = (await process.communicate())[0].decode()
     print(report)
     assert process.returncode == 0
-    assert "Tested: 18" in report
+    assert "Tested: 19" in report

@@ -102,7 +102,7 @@ def test_without_fastapi_the_contracts_load_and_the_command_names_the_extra():
         "from mainspring_starters.cli import main; main(['serve'])"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert ended.stderr.endswith("Install Mainspring with its extra: mainspring[web].\n")
+    assert ended.stderr.endswith("Install mainspring[web].\n")
 
 
 async def test_settings_are_shown_with_secrets_masked(serve, server):
@@ -144,9 +144,9 @@ async def test_a_time_at_the_end_of_the_calendar_is_a_time_like_any_other(serve)
     assert len((await http.get("/audit?before=9999-12-31T23:59:59-23:00")).json()) == 1
 
 
-async def test_without_an_audit_trail_the_remedy_is_named(serve):
+async def test_without_an_audit_trail_there_is_no_such_route(serve):
     http = await serve(kind=WebStarter)
-    assert "AuditStarter" in problem(await http.get("/audit"), 404)["detail"]
+    problem(await http.get("/audit"), 404)
 
 
 async def test_a_service_whose_store_is_down_is_alive_but_not_ready(serve):

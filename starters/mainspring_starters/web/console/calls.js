@@ -18,12 +18,12 @@ const STATES = {
   unknown: ["Outcome unknown", "warn"],
 };
 
-export const badge = (state) => h(`span.badge.${STATES[state][1]}`, {}, STATES[state][0]);
+const badge = (state) => h(`span.badge.${STATES[state][1]}`, {}, STATES[state][0]);
 
 /** Values keep their quotes, so that "5" and 5, or a trailing space, can be told apart. */
 const literal = (value, indent) => visible(JSON.stringify(value, null, indent));
 
-export const inBrief = (args) =>
+const inBrief = (args) =>
   Object.entries(args)
     .map(([name, value]) => `${visible(name)}: ${literal(value)}`)
     .join(", ");

@@ -4,14 +4,13 @@ import * as api from "./api.js";
 import { beans } from "./beans.js";
 import { Chat } from "./chat.js";
 import { h, icon, notice } from "./dom.js";
-import { approvals, audit, settings, tools } from "./pages.js";
+import { approvals, declared, settings, tools } from "./pages.js";
 
 const POLL_MS = 5_000;
 
 const PAGES = {
   chat: { label: "New chat", icon: "plus" },
   approvals: { label: "Approvals", icon: "shield", role: "approver", render: approvals },
-  audit: { label: "Audit trail", icon: "list", role: "auditor", render: audit },
   beans: { label: "Beans", icon: "graph", role: "admin", render: beans },
   tools: { label: "Tools", icon: "bolt", role: "admin", render: tools },
   settings: { label: "Settings", icon: "sliders", role: "admin", render: settings },
@@ -28,6 +27,7 @@ async function start() {
     return error.status === 401 ? signIn() : showFailure(error);
   }
   byId("sign-in").close();
+  for (const page of me.pages) PAGES[page.name] = { label: page.title, icon: "list", render: () => declared(page) };
   chat = new Chat(me, refresh);
   buildSide();
   addEventListener("hashchange", show);

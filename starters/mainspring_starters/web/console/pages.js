@@ -1,10 +1,8 @@
-// The pages that list things: approvals, the audit trail, tools and settings.
+// The pages that list things: approvals, tools, settings, and starters' tables.
 
 import * as api from "./api.js";
-import { badge, CallCard, inBrief } from "./calls.js";
-import { empty, h, notice, page, seconds, table, visible, when } from "./dom.js";
-
-const AUDIT_RECORDS = 200;
+import { CallCard } from "./calls.js";
+import { empty, h, notice, page, table, visible, when } from "./dom.js";
 
 export async function approvals(onChange) {
   const runs = await api.get("approvals");
@@ -41,38 +39,46 @@ function pausedRun(run, onChange) {
   return node;
 }
 
-export async function audit() {
+/** A page that a starter declared. The server sends its cells as data. */
+export async function declared({ name, title, description, filters }) {
   const results = h("div", { "aria-live": "polite" });
-  const field = (name, label) => h("input", { name, placeholder: label, "aria-label": label });
-  const form = h("form.filters", {}, field("tool", "Tool"), field("principal", "Principal"), h("button.button", {}, "Filter"));
+  const form = h("form.filters", {}, filters.map(filter), h("button.button", {}, "Filter"));
 
   async function load() {
     const given = [...new FormData(form)].filter(([, value]) => value);
-    const records = await api.get(`audit?${new URLSearchParams([...given, ["limit", AUDIT_RECORDS]])}`);
-    const columns = ["Time", "Principal", "Call", "Outcome", "Decision", "Took"];
-    results.replaceChildren(records.length ? table(columns, records.map(auditRow)) : empty("No calls match."));
+    const shown = await api.get(`pages/${name}?${new URLSearchParams(given)}`);
+    const rows = shown.rows.map((row) => row.map(cell));
+    results.replaceChildren(rows.length ? table(shown.columns, rows) : empty(shown.empty));
   }
 
+  const show = () => load().catch((error) => results.replaceChildren(notice(error)));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    load().catch((error) => results.replaceChildren(notice(error)));
+    show();
   });
-  await load();
-  return page("Audit trail", `Every attempted tool call. The newest ${AUDIT_RECORDS} are shown.`, form, results);
+  await show();
+  return page(title, description, filters.length > 0 && form, results);
 }
 
-function auditRow(record) {
-  const verdict = record.approved ? "Approved" : "Denied";
-  const detail = (text) => text && h("small.detail", {}, visible(text));
-  return [
-    h("time", {}, when(record.time)),
-    record.principal ?? "–",
-    [h("code.name", {}, visible(record.tool)), detail(record.raw ?? inBrief(record.arguments))],
-    [badge(record.outcome), detail(record.error)],
-    record.approved === null ? "–" : [record.decided_by ? `${verdict} by ${record.decided_by}` : verdict, detail(record.decision_reason)],
-    h("time", {}, record.duration ? seconds(record.duration) : "–"),
-  ];
+function filter(name) {
+  const label = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+  return h("input", { name, placeholder: label, "aria-label": label });
 }
+
+const STYLES = {
+  text: "span",
+  code: "code.name",
+  time: "time",
+  good: "span.badge.good",
+  warn: "span.badge.warn",
+  bad: "span.badge.bad",
+  idle: "span.badge.idle",
+};
+
+const cell = ({ text, detail, style }) => [
+  h(STYLES[style], {}, style === "time" ? when(text) : visible(text)),
+  detail && h("small.detail", {}, visible(detail)),
+];
 
 export async function tools() {
   const rows = (await api.get("tools")).map((tool) => [

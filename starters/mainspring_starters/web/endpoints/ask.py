@@ -11,7 +11,7 @@ from mainspring import RunInfo
 from mainspring.agent import MAX_ID_CHARS, RunOptions
 from mainspring_starters.web.endpoints.inputs import Body, Name, accepts
 from mainspring_starters.web.events import relay
-from mainspring_starters.web.route import BoundedRequest
+from mainspring_starters.web.guards import BoundedRequest
 from mainspring_starters.web.service import Caller, Served
 from mainspring_starters.web.views import RunView, run_view
 from mainspring_starters.web.working import EVENT_STREAM, EventWriter, Working

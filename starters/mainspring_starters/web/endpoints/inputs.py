@@ -8,8 +8,11 @@ from pydantic import BaseModel, ConfigDict
 from mainspring.agent import MAX_ID_CHARS
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
+"""A query parameter for the length of a list."""
+
 # No NUL, which a database may refuse to compare with anything.
 Name = Annotated[str | None, Query(max_length=MAX_ID_CHARS, pattern=r"^[^\x00]*$")]
+"""An optional query parameter for a name or an id."""
 
 
 class Body(BaseModel):

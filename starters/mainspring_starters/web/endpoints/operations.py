@@ -1,19 +1,16 @@
-"""What an operator asks: is it up, what is it made of, and what has it done."""
+"""What an operator asks: is it up, and what is it made of."""
 
 import asyncio
 from contextlib import suppress
 from typing import Any, Literal
 
 from fastapi import HTTPException
-from pydantic import AwareDatetime, BaseModel
+from pydantic import BaseModel
 
 from mainspring import NotFoundError, StoreError
 from mainspring.context import BeanInfo
 from mainspring.tools import ManagedTool
-from mainspring_starters.audit import AuditFilter, AuditRecord
-from mainspring_starters.audit.record import AuditOutcome
-from mainspring_starters.web.endpoints.inputs import Limit, Name
-from mainspring_starters.web.service import Caller, Served, Service
+from mainspring_starters.web.service import Caller, PageView, Served, Service
 
 READY_TIMEOUT = 2.0
 
@@ -27,6 +24,7 @@ class Me(BaseModel):
     roles: list[str]
     application: str
     agents: list[str]
+    pages: list[PageView]  # those that starters add to the console
 
 
 class ToolView(BaseModel):
@@ -65,7 +63,8 @@ async def ready(service: Served) -> Status:
 async def me(service: Served, caller: Caller) -> Me:
     """Who the caller is, and which agents there are."""
     roles, agents = list(caller.roles), list(service.served)
-    return Me(id=caller.id, roles=roles, application=service.name, agents=agents)
+    pages = [page for page in service.pages.values() if page.role in (None, *roles)]
+    return Me(id=caller.id, roles=roles, application=service.name, agents=agents, pages=pages)
 
 
 async def list_beans(service: Served) -> list[BeanInfo]:
@@ -84,34 +83,6 @@ async def list_settings(service: Served) -> list[Setting]:
         Setting(key=key, value=service.redactor.data(value), origin=origin)
         for key, value, origin in service.config.describe()
     ]
-
-
-async def list_audit(
-    service: Served,
-    tool: Name = None,
-    outcome: AuditOutcome | None = None,
-    principal: Name = None,
-    agent: Name = None,
-    run_id: Name = None,
-    conversation: Name = None,
-    since: AwareDatetime | None = None,
-    before: AwareDatetime | None = None,
-    limit: Limit = 100,
-) -> list[AuditRecord]:
-    """Everyone's tool calls, the newest first."""
-    if service.audit is None:
-        raise NotFoundError("There is no audit trail. Add AuditStarter to the application.")
-    where = AuditFilter(
-        tool=tool,
-        outcome=outcome,
-        principal=principal,
-        agent=agent,
-        run_id=run_id,
-        conversation_id=conversation,
-        since=since,
-        before=before,
-    )
-    return await service.audit.query(where, limit=limit)
 
 
 def _tool_view(tool: ManagedTool, service: Service) -> ToolView:

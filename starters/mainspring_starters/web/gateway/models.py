@@ -5,7 +5,7 @@ import time
 
 from mainspring import ChatClient, NotFoundError
 from mainspring.messages import suggest
-from mainspring_starters.agent.clients import ChatClients
+from mainspring_starters.agent import ChatClients
 
 HOLD_SECONDS = 600
 

@@ -4,12 +4,14 @@ In order: the request's source, its credentials, its role, and only then its bod
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_origin
 
 from fastapi import HTTPException, Request, Response
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -19,7 +21,9 @@ from mainspring.messages import suggest
 from mainspring.support import from_json
 from mainspring_starters.web.problems import Failure, failure_of
 from mainspring_starters.web.service import CALLER_KEY, SERVICE_KEY, Service
-from mainspring_starters.web.settings import Role, WebSettings
+from mainspring_starters.web.settings import WebSettings
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -28,7 +32,8 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 class Policy:
     service: Callable[[], Service | None]  # None while the application is not open
     public: bool = False
-    role: Role | None = None
+    role: str | None = None
+    is_work: bool = False  # whether it counts towards `web.max_runs`, and shutdown waits for it
     any_query: bool = False  # whether an unknown query parameter is let through
     failure_of: Callable[[Exception, Redactor], Failure] = failure_of
 
@@ -49,7 +54,7 @@ class GuardedRoute(APIRoute):
         scope[SERVICE_KEY] = service
         return await self._wrapped[1](scope, receive, send)
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> Handler:
         endpoint = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
@@ -63,9 +68,7 @@ class GuardedRoute(APIRoute):
 
         return guarded
 
-    async def _admit(
-        self, given: Request, service: Service, endpoint: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
+    async def _admit(self, given: Request, service: Service, endpoint: Handler) -> Response:
         request = BoundedRequest(given.scope, given.receive)
         service.access.check_source(request)
         if not self.policy.public:
@@ -74,13 +77,28 @@ class GuardedRoute(APIRoute):
                 raise HTTPException(403, f"This needs the role '{role}'.")
             if not self.policy.any_query:
                 self._check_query(request)
+        if self.policy.is_work:
+            await request.body()  # first, so that a slow sender holds no place
+            return await service.admission.run(lambda: endpoint(request))
         return await endpoint(request)
 
     def _check_query(self, request: Request) -> None:
         """A mistyped filter would widen the answer, and a mistyped conversation be forgotten."""
-        known = {parameter.alias for parameter in self.dependant.query_params}
+        known = query_names(self.dependant)
         for name in request.query_params.keys() - known:
             raise HTTPException(422, f"query.{name[:80]}: unknown. {suggest(name, known)}")
+
+
+def query_names(dependant: Dependant) -> list[str]:
+    """An endpoint's query parameters, with those of its dependencies and of a query model."""
+    names: list[str] = []
+    for parameter in dependant.query_params:
+        kind = parameter.field_info.annotation
+        if isinstance(kind, type) and not get_origin(kind) and issubclass(kind, BaseModel):
+            names += [field.alias or name for name, field in kind.model_fields.items()]
+        else:
+            names.append(parameter.alias)
+    return [*names, *(name for each in dependant.dependencies for name in query_names(each))]
 
 
 class BoundedRequest(Request):
@@ -95,6 +113,11 @@ class BoundedRequest(Request):
             except (TimeoutError, ClientDisconnect):
                 raise HTTPException(408, "The body did not arrive in time.") from None
         return self._body
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """Forms are read through this, so it has the same limits."""
+        yield await self.body()
+        yield b""
 
     async def text(self) -> str:
         try:
@@ -112,7 +135,7 @@ class BoundedRequest(Request):
         declared = self.headers.get("content-length", "")
         _check_size(int(declared) if declared.isdecimal() else 0, limit)
         body = bytearray()
-        async for piece in self.stream():
+        async for piece in super().stream():
             body += piece
             _check_size(len(body), limit)
         return bytes(body)
@@ -130,7 +153,7 @@ def _with_middleware(app: ASGIApp, service: Service) -> ASGIApp:
         return CORSMiddleware(
             app,
             allow_origins=origins,
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=["*"],
             expose_headers=["Location", "Retry-After"],
         )
