@@ -1,7 +1,6 @@
 """The `mainspring` command, run in this process or on a real pseudo-terminal."""
 
 import json
-import logging
 import os
 import select
 import signal
@@ -17,15 +16,13 @@ from mainspring_starters.cli import main
 
 
 def mainspring(*arguments, input=None):
-    """Leaves behind no import path, log level, or module from the working directory."""
+    """Leaves behind no import path, and no module from the working directory."""
     try:
         with patch.object(sys, "path", list(sys.path)):
             return CliRunner().invoke(
                 main, list(map(str, arguments)), input, catch_exceptions=False
             )
     finally:
-        for package in ("mainspring", "mainspring_starters"):
-            logging.getLogger(package).setLevel(logging.NOTSET)
         for path in Path().rglob("*.py"):
             sys.modules.pop(path.stem, None)
 

@@ -1,7 +1,7 @@
 """Small things that the framework and starters both need: text, tasks, logs and masking."""
 
 from mainspring.support.imports import import_object, lazy_exports
-from mainspring.support.log import Log
+from mainspring.support.log import Log, fields_of
 from mainspring.support.redaction import CONTEXT_CHARS, MASK, whereabouts
 from mainspring.support.schema import TAGGED_CALLS
 from mainspring.support.secret_fields import has_secret_fields, secrets_in
@@ -18,6 +18,7 @@ __all__ = [
     "SchemaCheck",
     "cancel_and_wait",
     "defuse",
+    "fields_of",
     "from_json",
     "has_secret_fields",
     "import_object",

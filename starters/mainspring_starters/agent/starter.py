@@ -1,7 +1,7 @@
 """The base of every other starter."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import Any, ClassVar, TypeVar, Unpack, overload
 
 from pydantic import PositiveFloat, PositiveInt
@@ -43,6 +43,7 @@ from mainspring_starters.agent.components import (
 )
 from mainspring_starters.agent.prompting import Simulators
 from mainspring_starters.agent.providers import Providers
+from mainspring_starters.logs import LoggingSettings, configured_logging
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ class AgentStarter(Starter):
     listeners: ClassVar[Sequence[Any]] = []
     advisors: ClassVar[Sequence[Any]] = []
     # `mainspring serve` adds WebStarter to any application, so `web` is never a typo.
-    sections = ["providers", "presets", "agents", "retry", "web", *KINDS]
+    sections = ["providers", "presets", "agents", "retry", "web", "logging", *KINDS]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -122,6 +123,10 @@ class AgentStarter(Starter):
 
     def definitions(self) -> Iterable[Definition]:
         return [*super().definitions(), *component_definitions(self)]
+
+    @bean
+    def logging_setup(self, config: Config) -> AbstractContextManager[LoggingSettings]:
+        return configured_logging(config)
 
     @bean
     def provider_settings(self, config: Config) -> Providers:

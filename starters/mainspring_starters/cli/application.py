@@ -1,7 +1,6 @@
 """The options by which every subcommand finds and configures the application."""
 
 import functools
-import logging
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import chdir
@@ -16,6 +15,7 @@ from mainspring.context import from_variable
 from mainspring.support import import_object
 from mainspring_starters import AgentStarter
 from mainspring_starters.cli.failures import readable_failures
+from mainspring_starters.logs import configured_logging
 
 
 @dataclass(frozen=True)
@@ -76,16 +76,18 @@ def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
         verbose: int,
         **arguments: Any,
     ) -> Any:
-        logging.basicConfig(stream=sys.stderr, format="%(levelname)s %(message)s")
-        # Only our own loggers get louder: HTTP libraries log URLs, which can hold keys.
-        for package in ("mainspring", "mainspring_starters"):
-            logging.getLogger(package).setLevel(max(logging.DEBUG, logging.WARNING - 10 * verbose))
         sys.path[:0] = [str(Path.cwd()), str(config_dir)]
         config = _nested(overrides) | ({"profiles": ",".join(profiles)} if profiles else {})
+        if verbose:
+            config = _assigned(config, ("logging", "level"), "info" if verbose == 1 else "debug")
         options = {"config": config, "config_dir": config_dir}
         configs = [Config.load(config_dir, overrides=config)]
         # So that a relative path in the settings means one file, wherever the command starts.
-        with readable_failures(configs), chdir(config_dir):
+        with (
+            configured_logging(configs[0], always=True),
+            readable_failures(configs),
+            chdir(config_dir),
+        ):
             kind = _application_class(app or configs[0].get("application"))
             return command(Launcher(kind, options, configs), **arguments)
 

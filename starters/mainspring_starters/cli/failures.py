@@ -10,6 +10,7 @@ from mainspring import Config, MainspringError, Redactor
 from mainspring.support import Log
 from mainspring_starters.agent import Providers
 from mainspring_starters.cli.terminal import printable
+from mainspring_starters.logs import announce
 
 log = Log(__name__)
 
@@ -26,7 +27,11 @@ def readable_failures(configs: list[Config]) -> Iterator[None]:
     except Exception as error:
         redactor = Redactor(secret for config in configs for secret in _secrets(config))
         log.debug("command_failed", error=redactor.traceback(error))
-        raise click.ClickException(printable(redactor.text(explain(error)))) from None
+        message = printable(redactor.text(explain(error)))
+        if configs and configs[-1].get("logging.format") == "json":
+            announce(configs[-1], message, failure=True)
+            raise click.exceptions.Exit(1) from None
+        raise click.ClickException(message) from None
 
 
 def explain(error: BaseException) -> str:

@@ -2,9 +2,8 @@
 
 import pkgutil
 import sys
-from contextlib import suppress
 from functools import cached_property
-from importlib.metadata import EntryPoint, distributions
+from importlib.metadata import EntryPoint, entry_points
 from io import TextIOWrapper
 from typing import Any
 
@@ -39,13 +38,10 @@ class _Commands(click.Group):
 
     @cached_property
     def _installed(self) -> dict[str, set[str]]:
-        """Where each name leads. Packages are read one by one, as any may have damaged metadata."""
+        """Where each name leads."""
         found: dict[str, set[str]] = {}
-        for package in distributions():
-            with suppress(TypeError, ValueError, OSError):
-                if GROUP in (package.read_text("entry_points.txt") or ""):
-                    for entry in package.entry_points.select(group=GROUP):
-                        found.setdefault(entry.name, set()).add(entry.value)
+        for entry in entry_points(group=GROUP):
+            found.setdefault(entry.name, set()).add(entry.value)
         return found
 
     def _declared(self, name: str) -> Command:

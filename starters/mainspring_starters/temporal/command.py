@@ -8,6 +8,7 @@ import click
 
 from mainspring_starters import AgentStarter
 from mainspring_starters.cli import Launcher, application_options
+from mainspring_starters.logs import announce
 from mainspring_starters.temporal.starter import TemporalStarter
 from mainspring_starters.temporal.worker import FleetWorker
 
@@ -30,5 +31,5 @@ async def _work(application: AgentStarter) -> None:
                 loop.add_signal_handler(number, stop.set)
         worker = app.get(FleetWorker)
         settings = worker.settings
-        click.echo(f"Working on the queue '{settings.queue}' at {settings.address}.", err=True)
+        announce(app.config, f"Working on the queue '{settings.queue}' at {settings.address}.")
         await worker.work(until=stop)

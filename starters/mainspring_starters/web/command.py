@@ -5,6 +5,7 @@ import asyncio
 import click
 
 from mainspring_starters.cli import Launcher, application_options
+from mainspring_starters.logs import announce
 from mainspring_starters.web.server import serve
 from mainspring_starters.web.starter import WebStarter
 
@@ -20,4 +21,4 @@ def command(launcher: Launcher, host: str | None, port: int | None) -> None:
             launcher = launcher.with_setting(("web", key), value)
     app = launcher.adding(WebStarter).create()
     assert isinstance(app, WebStarter)
-    asyncio.run(serve(app, announce=lambda url: click.echo(f"Serving on {url}", err=True)))
+    asyncio.run(serve(app, announce=lambda url: announce(app.config, f"Serving on {url}")))

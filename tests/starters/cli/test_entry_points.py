@@ -18,7 +18,7 @@ MODULES = {
 PACKAGES = {
     "one": "hello = good:HELLO\nlacking = good:LACKING\ntwice = good:HELLO\nnew = good:HELLO",
     "two": "raising = raising:A\nexiting = exiting:A\nwrong = good:hello\ntwice = good:LACKING",
-    "damaged": "no equals sign",
+    "damaged": "garbled = not a reference",
 }
 
 
@@ -53,6 +53,7 @@ def test_a_command_runs_beside_broken_ones_and_cannot_replace_ours():
     ("name", "why"),
     [
         ("raising", "RuntimeError('Oh no')"),
+        ("garbled", "cannot be loaded"),
         ("exiting", "SystemExit(7)"),
         ("wrong", "is not a mainspring_starters.cli.Command"),
         ("twice", "both good:HELLO and good:LACKING claim it"),
