@@ -21,6 +21,9 @@ from mainspring_starters.web.views import RunView
 from mainspring_starters.web.working import EVENT_STREAM
 
 _TEXT = {"schema": {"type": "string"}}
+_EVENT = {  # a stream is described by one of its events
+    "schema": {"type": "object", "properties": dict.fromkeys(["event", "data"], _TEXT["schema"])}
+}
 _PROBLEM = {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}
 _FAILURES = {
     "4XX": {"description": "The request was refused.", "content": _PROBLEM},
@@ -29,13 +32,13 @@ _FAILURES = {
 _RUN = {
     "model": RunView,
     "description": f"With `Accept: {EVENT_STREAM}`, the events {', '.join(EVENT_NAMES)}.",
-    "content": {EVENT_STREAM: _TEXT},
+    "content": {EVENT_STREAM: _EVENT},
 }
 _ANSWERS = {
-    200: _RUN | {"content": {EVENT_STREAM: _TEXT, "text/plain": _TEXT}},
+    200: _RUN | {"content": {EVENT_STREAM: _EVENT, "text/plain": _TEXT}},
     202: {"description": "The run waits for approval.", "content": {"text/plain": _TEXT}},
 }
-_COMPLETIONS = {200: {"model": Completion, "content": {EVENT_STREAM: _TEXT}}}
+_COMPLETIONS = {200: {"model": Completion, "content": {EVENT_STREAM: _EVENT}}}
 
 
 def add_routes(router: APIRouter, caller: Policy, settings: WebSettings) -> None:
