@@ -1,7 +1,7 @@
 """The base of every other starter."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, Unpack, overload
 
@@ -48,6 +48,7 @@ from mainspring_starters.agent.injectables import AgentDirectory, injectable_def
 from mainspring_starters.agent.prompting import Simulators
 from mainspring_starters.agent.providers import Providers
 from mainspring_starters.agent.stacks import ProviderStacks
+from mainspring_starters.logs import LoggingSettings, configured_logging
 
 if TYPE_CHECKING:
     from mainspring_starters.agent.fastapi_beans import RequestBeans
@@ -73,7 +74,7 @@ class AgentStarter(Starter):
     listeners: ClassVar[Sequence[Any]] = []
     advisors: ClassVar[Sequence[Any]] = []
     # `mainspring serve` adds WebStarter to any application, so `web` is never a typo.
-    sections = ["providers", "presets", "agents", "retry", "web", *KINDS]
+    sections = ["providers", "presets", "agents", "retry", "web", "logging", *KINDS]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -144,6 +145,10 @@ class AgentStarter(Starter):
             *component_definitions(self),
             *injectable_definitions(self.config),
         ]
+
+    @bean
+    def logging_setup(self, config: Config) -> AbstractContextManager[LoggingSettings]:
+        return configured_logging(config)
 
     @bean
     def provider_settings(self, config: Config) -> Providers:

@@ -8,6 +8,7 @@ from mainspring_starters import AgentStarter, sql
 from mainspring_starters.audit.file import FileAuditLog
 from mainspring_starters.audit.listener import AuditListener
 from mainspring_starters.audit.log import AuditLog
+from mainspring_starters.web import Routes
 
 
 @settings("audit")
@@ -50,6 +51,12 @@ class AuditStarter(_DatabaseTrail):
     @bean(when="audit.path")
     def audit_log(self, settings: AuditSettings, config: Config) -> AuditLog:  # type: ignore[override]
         return _file_log(settings, config)
+
+    @bean(if_bean="web_service")
+    def audit_routes(self, log: AuditLog) -> Routes:
+        from mainspring_starters.audit.routes import AuditRoutes  # needs FastAPI
+
+        return AuditRoutes(log)
 
 
 def _file_log(settings: AuditSettings, config: Config) -> AuditLog:

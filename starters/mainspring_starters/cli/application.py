@@ -1,7 +1,6 @@
 """The options by which every subcommand finds and configures the application."""
 
 import functools
-import logging
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import chdir
@@ -14,9 +13,9 @@ import click
 from mainspring import Config, ConfigurationError
 from mainspring.context import from_variable
 from mainspring.support import import_object
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.cli.failures import readable_failures
-from mainspring_starters.sql import has_database
+from mainspring_starters.logs import configured_logging
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,13 @@ class Launcher:
     configs: list[Config] = field(default_factory=list)  # whose secrets no error may show
 
     def create(self, **options: Any) -> AgentStarter:
+        """The application, not yet open. The options are `Starter`'s, such as `only=`."""
         app = self.kind(**self.options | options)
         self.configs.append(app.config)
         return app
 
     def adding(self, starter: type[AgentStarter]) -> "Launcher":
+        """With this starter among the application's bases."""
         if issubclass(self.kind, starter):
             return self
         bases = (starter,) if self.kind is AgentStarter else (self.kind, starter)
@@ -40,9 +41,14 @@ class Launcher:
 
     def reading(self) -> "Launcher":
         """For what is stored. In the wrong folder, a new database would pass for an empty one."""
-        return self.with_setting(("sql", "create"), False) if has_database(self.kind) else self
+        launcher = self
+        for _, settings in self.kind.declared("existing_data"):
+            for key, value in settings.items():
+                launcher = launcher.with_setting(key.split("."), value)
+        return launcher
 
     def with_setting(self, path: Sequence[str], value: Any) -> "Launcher":
+        """With a setting laid over every other source."""
         config = _assigned(self.options["config"], path, value)
         return replace(self, options=self.options | {"config": config})
 
@@ -70,16 +76,18 @@ def application_options(command: Callable[..., Any]) -> Callable[..., Any]:
         verbose: int,
         **arguments: Any,
     ) -> Any:
-        logging.basicConfig(stream=sys.stderr, format="%(levelname)s %(message)s")
-        # Only our own loggers get louder: HTTP libraries log URLs, which can hold keys.
-        for package in ("mainspring", "mainspring_starters"):
-            logging.getLogger(package).setLevel(max(logging.DEBUG, logging.WARNING - 10 * verbose))
         sys.path[:0] = [str(Path.cwd()), str(config_dir)]
         config = _nested(overrides) | ({"profiles": ",".join(profiles)} if profiles else {})
+        if verbose:
+            config = _assigned(config, ("logging", "level"), "info" if verbose == 1 else "debug")
         options = {"config": config, "config_dir": config_dir}
         configs = [Config.load(config_dir, overrides=config)]
         # So that a relative path in the settings means one file, wherever the command starts.
-        with readable_failures(configs), chdir(config_dir):
+        with (
+            configured_logging(configs[0], always=True),
+            readable_failures(configs),
+            chdir(config_dir),
+        ):
             kind = _application_class(app or configs[0].get("application"))
             return command(Launcher(kind, options, configs), **arguments)
 

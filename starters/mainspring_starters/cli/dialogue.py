@@ -23,12 +23,10 @@ from mainspring import (
     Redactor,
     RunFinished,
     RunResult,
-    RunStore,
     bean,
 )
-from mainspring.stores import InProcessRunStore
 from mainspring.support import cancel_and_wait
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.cli.application import Launcher
 from mainspring_starters.cli.approval import ask_person
 from mainspring_starters.cli.transcript import Transcript, describe
@@ -97,7 +95,7 @@ class Dialogue:
     def __init__(self, app: AgentStarter, parties: Parties, inbox: _Inbox) -> None:
         self.parties = parties
         self.redactor = app.get(Redactor)
-        self.durable = not isinstance(app.get(RunStore), InProcessRunStore)
+        self.durable = app.runs.durable
         self._app, self._inbox = app, inbox
         self._agent = app.agents[parties.agent]
         self._turns: list[asyncio.Task[RunResult]] = []

@@ -1,25 +1,31 @@
 """What the endpoints work with, and for whom."""
 
-from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from mainspring import Agent, ChatMemory, Config, Message, Principal, Redactor, RunStore
-from mainspring.agent import Masker
+from mainspring import ChatMemory, Config, Principal, Redactor, Runs
 from mainspring.context import BeanInfo
-from mainspring.tools import ManagedTool
-from mainspring_starters.agent.agents import Agents
-from mainspring_starters.audit import AuditLog
+from mainspring_starters.agent import Agents
 from mainspring_starters.web.access import Access
 from mainspring_starters.web.admission import Admission
 from mainspring_starters.web.contracts import HttpMiddleware
 from mainspring_starters.web.gateway.models import Models
+from mainspring_starters.web.routes import Routes
 from mainspring_starters.web.settings import WebSettings
 
 SERVICE_KEY, CALLER_KEY = "mainspring.service", "mainspring.caller"  # in a request's scope
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PageView:
+    name: str
+    title: str
+    description: str
+    filters: list[str]
+    role: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -33,19 +39,11 @@ class Service:
     agents: Agents
     models: Models
     memory: ChatMemory
-    runs: RunStore
-    audit: AuditLog | None
+    runs: Runs
+    routes: Sequence[Routes]
     redactor: Redactor
     describe_beans: Callable[[], list[BeanInfo]]
-
-    @property
-    def any_agent(self) -> Agent:
-        """Every agent can resume, cancel and delete what another began."""
-        return next(iter(self.agents.values()))
-
-    @property
-    def tools(self) -> Mapping[str, ManagedTool]:
-        return ChainMap(*(agent.toolbox().tools for agent in self.agents.values()))
+    pages: dict[str, PageView] = field(default_factory=dict)  # filled as their routes are added
 
     @property
     def served(self) -> Agents:
@@ -55,9 +53,6 @@ class Service:
         }
         names = self.settings.agents or [name for name in self.agents if name not in subordinate]
         return Agents({name: self.agents[name] for name in names})
-
-    def masker(self, history: Sequence[Message] = ()) -> Masker:
-        return Masker(self.tools, self.redactor, history)
 
 
 async def _service(request: Request) -> Service:
@@ -72,3 +67,4 @@ async def _caller(request: Request) -> Principal:
 
 Served = Annotated[Service, Depends(_service)]
 Caller = Annotated[Principal, Depends(_caller)]
+"""A route's parameter for the `Principal` who calls it."""
