@@ -41,7 +41,7 @@ def output_of(*arguments):
 
 
 @pytest.mark.timeout(600)
-def test_its_route_its_page_and_its_command_work(installed, server):
+def test_its_table_its_route_its_page_and_its_command_work(installed, server):
     tokens = {"ann": {"token": TOKEN, "roles": ["writer"]}}
     source = "from acme_notes.starter import NotesStarter as App"
     write_project(server, source, web={"tokens": tokens})

@@ -53,9 +53,11 @@ from mainspring.messages.events import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.messages.message import Image, Message, ToolCall, Usage
+from mainspring.messages.message import Message
+from mainspring.messages.parts import File, Image, Reasoning, Text, ToolCall
 from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult
 from mainspring.messages.turn import ChatRequest, ChatResponse, ToolSpec
+from mainspring.messages.usage import Usage
 from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.provider import Provider
 from mainspring.models.selection import ProviderChoice, ProviderSelector
@@ -91,6 +93,7 @@ __all__ = [
     "Conversation",
     "Decision",
     "Event",
+    "File",
     "Image",
     "Inject",
     "InputError",
@@ -109,6 +112,7 @@ __all__ = [
     "ProviderSelector",
     "Qualifier",
     "RateLimitError",
+    "Reasoning",
     "ReasoningDelta",
     "Redactor",
     "RunConflictError",
@@ -125,6 +129,7 @@ __all__ = [
     "Starter",
     "StepLimitError",
     "StoreError",
+    "Text",
     "TextDelta",
     "TextReset",
     "Tool",

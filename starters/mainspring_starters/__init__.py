@@ -4,18 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mainspring_starters.agent.starter import AgentStarter as AgentStarter
-    from mainspring_starters.audit.starter import AuditStarter as AuditStarter
-    from mainspring_starters.coding.starter import CodingStarter as CodingStarter
-    from mainspring_starters.mcp.starter import McpStarter as McpStarter
-    from mainspring_starters.providers import DeepSeekStarter as DeepSeekStarter
-    from mainspring_starters.providers import LocalStarter as LocalStarter
-    from mainspring_starters.providers import OllamaStarter as OllamaStarter
-    from mainspring_starters.providers import OpenAIStarter as OpenAIStarter
-    from mainspring_starters.sql.starter import SqlStarter as SqlStarter
-    from mainspring_starters.temporal.starter import TemporalStarter as TemporalStarter
-    from mainspring_starters.tracing.starter import TracingStarter as TracingStarter
-    from mainspring_starters.web.starter import WebStarter as WebStarter
+    from mainspring_starters.agent.starter import AgentStarter
+    from mainspring_starters.audit.starter import AuditStarter
+    from mainspring_starters.coding.starter import CodingStarter
+    from mainspring_starters.mcp.starter import McpStarter
+    from mainspring_starters.providers import (
+        DeepSeekStarter,
+        LocalStarter,
+        OllamaStarter,
+        OpenAIStarter,
+    )
+    from mainspring_starters.sql.starter import SqlStarter
+    from mainspring_starters.temporal.starter import TemporalStarter
+    from mainspring_starters.tracing.starter import TracingStarter
+    from mainspring_starters.web.starter import WebStarter
+
+__all__ = [
+    "AgentStarter",
+    "AuditStarter",
+    "CodingStarter",
+    "DeepSeekStarter",
+    "LocalStarter",
+    "McpStarter",
+    "OllamaStarter",
+    "OpenAIStarter",
+    "SqlStarter",
+    "TemporalStarter",
+    "TracingStarter",
+    "WebStarter",
+]
 
 # Each starter's module, and the extra that it needs.
 _STARTERS = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 
 
 def _default(preset: str) -> dict[str, Any]:

@@ -140,3 +140,15 @@ async def test_without_a_key_nothing_is_retryable_once_a_write_has_begun(bank, s
         with pytest.raises(ModelUnavailableError) as raised:
             await app.agent.run("Go")
     assert raised.value.retryable == retryable
+
+
+async def test_a_late_retry_leaves_a_newer_runs_approval_alone(bank):
+    async with bank(outage(), call("pay", to="bob", amount=600), outage()) as app:
+        with pytest.raises(ModelUnavailableError):
+            await app.agent.run("Go", conversation_id="c", **KEY)
+        paused = await app.agent.run("Other", conversation_id="c")
+        with pytest.raises(RunConflictError, match="moved on"):
+            await app.agent.run("Go", conversation_id="c", **KEY)
+        with pytest.raises(ModelUnavailableError) as raised:
+            await app.agent.resume(paused.run_id, {paused.pending[0].id: False})
+    assert not raised.value.retryable  # the run has failed, and cannot be resumed again

@@ -2,9 +2,8 @@
 
 import asyncio
 import tempfile
-from collections import Counter, deque
+from collections import deque
 from contextlib import ExitStack, suppress
-from typing import Literal
 
 import pytest
 from hypothesis import settings
@@ -17,17 +16,10 @@ from mainspring import (
     MainspringError,
     ModelUnavailableError,
     RunStore,
-    StoreError,
-    ToolContext,
-    ToolError,
-    bean,
-    tool,
 )
 from mainspring.testing import ScriptedModel, call
-from mainspring_starters import AuditStarter, SqlStarter
-from mainspring_starters.audit import AuditLog
-
-Ending = Literal["fine", "refuses", "breaks"]
+from mainspring_starters import SqlStarter
+from tests.support.fate import TEAM, Shop
 
 CALLS = st.one_of(
     st.builds(
@@ -43,72 +35,6 @@ REPLIES = st.lists(
 MISHAPS = st.none() | st.tuples(st.sampled_from(["crash", "cancel"]), st.integers(0, 16))
 
 
-class Fate:
-    """Counts the moments at which anything leaves the process, and strikes at one of them."""
-
-    def begin(self, mishap):
-        self.mishap, self.countdown = mishap or (None, -1)
-        self.task, self.dead = asyncio.current_task(), False
-
-    async def moment(self):
-        self.countdown -= 1
-        if self.countdown == -1 and self.mishap == "cancel":
-            self.task.cancel()
-        self.dead |= self.countdown == -1 and self.mishap == "crash"
-        if self.dead:
-            raise StoreError("The process is gone.")
-
-
-class Fated:
-    """A store whose writes can be lost, or land unacknowledged."""
-
-    def __init__(self, real, fate):
-        self._real, self._fate = real, fate
-
-    def __getattr__(self, name):
-        method = getattr(self._real, name)
-
-        async def fated(*arguments):
-            await self._fate.moment()
-            value = await method(*arguments)
-            await self._fate.moment()
-            return value
-
-        return fated if name in ("save", "append", "claim") else method
-
-
-class Shop(AuditStarter):
-    def __init__(self, **options):
-        super().__init__(**options)
-        self.fate, self.entered, self.effects = Fate(), Counter(), []
-
-    @bean
-    def fated_runs(self, real: RunStore) -> RunStore:
-        return Fated(real, self.fate)
-
-    @bean
-    def fated_memory(self, real: ChatMemory) -> ChatMemory:
-        return Fated(real, self.fate)
-
-    @bean
-    def fated_trail(self, real: AuditLog) -> AuditLog:
-        return Fated(real, self.fate)
-
-    @tool(read_only=True)
-    async def look(self) -> None: ...
-
-    @tool(approval=lambda args: args["amount"] > 500)
-    async def pay(self, amount: int, ending: Ending, context: ToolContext) -> None:
-        self.entered[context.call_id] += 1
-        if ending == "refuses":
-            raise ToolError("Refused.")
-        self.effects.append((context.call_id, (amount, ending)))
-        await self.fate.moment()
-        await asyncio.sleep(0)
-        if ending == "breaks":
-            raise ConnectionResetError
-
-
 class Desk(RuleBasedStateMachine):
     bases = (Shop,)
 
@@ -117,7 +43,7 @@ class Desk(RuleBasedStateMachine):
         self.stack, self.script, self.approved = ExitStack(), deque(), set()
         self.asked, self.runs_of = [], {}
         folder = self.stack.enter_context(tempfile.TemporaryDirectory())
-        config = {"agents": {"default": {"tools": ["*", "billing"]}, "billing": {"tools": ["*"]}}}
+        config = {"agents": TEAM}
         if SqlStarter in self.bases:
             config["sql"] = {"url": f"sqlite:///{folder}/db"}
         beans = {ChatClient: ScriptedModel(*[self.reply] * 2000)}
@@ -181,7 +107,7 @@ class Desk(RuleBasedStateMachine):
             self.attempt(lambda s=state: self.app.agent.cancel(s.info.run_id), (), mishap)
 
     def records(self):
-        return {r.call_id: r for r in self.read(self.app.get(AuditLog).query(limit=10_000))}
+        return {r.call_id: r for r in self.read(self.app.trail())}
 
     @invariant()
     def no_write_runs_twice_or_unapproved(self):

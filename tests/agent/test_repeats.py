@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Iterator
+from datetime import datetime
 from decimal import Decimal
 from itertools import count
 from typing import Annotated
@@ -22,6 +23,7 @@ from mainspring import (
 )
 from mainspring.testing import call
 from tests.support.apps import Spy, application, outcomes, results, scripted
+from tests.support.bank import Secrets
 
 PAY, BIG = call("pay", to="ann"), call("pay", to="bob", amount=600)
 BALANCE, DELEGATE = call("balance"), call("billing", task="Pay ann.")
@@ -249,3 +251,67 @@ async def test_no_write_takes_our_mask_or_escape_for_the_real_text(bank, real, c
     async with bank(*steps, tools=[read], **config) as app:
         ends = [outcomes(await app.agent.run("Go", **HERE)) for _ in range(3)]
     assert ends == [["success"], ["success", "denied"], ["denied"]]
+
+
+class Transfer(BaseModel):
+    amount: Decimal
+    at: datetime | None = None
+    currency: str = "EUR"
+    reference: uuid.UUID = Field(default_factory=uuid.uuid4)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "times"),
+    [
+        ({"amount": 5}, {"amount": "5", "currency": "EUR"}, 1),
+        ({"amount": "12345678901234567890.10"}, {"amount": "12345678901234567890.1"}, 1),
+        (
+            {"amount": 5, "at": "2027-01-04T10:00Z"},
+            {"amount": 5, "at": "2027-01-04T11:00+01:00"},
+            1,
+        ),
+        ({"amount": 5}, {"amount": 5, "currency": "USD"}, 2),
+        ({"amount": 5, "reference": "1" * 32}, {"amount": 5, "reference": "2" * 32}, 2),
+    ],
+)
+def test_values_decide_what_is_the_same_even_beside_a_fresh_default(first, second, times):
+    made = []
+
+    def send(transfer: Transfer) -> None:
+        made.append(transfer)
+
+    steps = call("send", transfer=first), call("send", transfer=second), "Done."
+    with scripted(application(send), *steps) as app:
+        app.ask("Go")
+    assert len(made) == times
+
+
+def test_a_refusal_after_a_broken_attempt_leaves_the_outcome_unknown():
+    faults = [ConnectionResetError(), ToolError("Duplicate.")]
+
+    @tool(retries=1)
+    def send() -> None:
+        raise faults.pop(0)
+
+    with scripted(application(send), call("send"), call("send"), "Done.") as app:
+        assert outcomes(app.ask("Go")) == ["unknown", "denied"]
+
+
+async def test_a_secret_hides_no_amount_and_a_masked_copy_is_pointed_out(bank):
+    steps = call("sign_in", password="9000"), call("pay", to="账户9000", amount=9000)
+    async with bank(*steps, tools=[Secrets]) as app:
+        paused = await app.agent.run("Go")
+        [waiting] = (await app.runs.get(paused.run_id)).waiting
+    assert paused.pending[0].arguments == {"to": "账户***", "amount": 9000}
+    assert "is masked here" in waiting.warning
+
+
+async def test_asterisks_of_the_users_own_can_be_written_after_a_masked_result(bank):
+    @tool(read_only=True)
+    def read() -> str:
+        return "sk-live-0123456789"
+
+    steps = call("read"), call("pay", to="***Urgent*** ****1234"), "Done."
+    config = {"providers": {"deepseek": {"api_key": "sk-live-0123456789"}}}
+    async with bank(*steps, tools=[read], **config) as app:
+        assert outcomes(await app.agent.run("Go")) == ["success", "success"]

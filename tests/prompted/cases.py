@@ -262,6 +262,8 @@ CODING_CASES = [
     ("run.sh\n```bash\nchmod +x run.sh\n./run.sh\n```", SAME),
     ("a.py\n```text\nTraceback (most recent call last):\n```", SAME),
     ("程序的流程是：\n1. 读取文件 a.json\n2. 解析", SAME),
+    ('⏺ Write(a.py)\n```python\nP = """\n```\nyes\n```"""\nprint(P)\n```', RETRY),
+    ("⏺ Write(a.txt)\n```\nsee\n```\n⏺ Write(b.txt)\n```\nmore\n```", RETRY),
     ("Node.js\n```js\nx\n```", SAME),
     ("Write `⏺ Read(a.txt)` to read.", SAME),
     ("需要我读取文件 a.txt 吗？", SAME),

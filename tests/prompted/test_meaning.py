@@ -143,6 +143,13 @@ ORDINARY = [
     "Final Answer: 42",
     "Observation: it is late",
     "Server TYPE: MCP",
+    "Magistral ends its reasoning with [/THINK] and then answers.",
+    "Apriel prints [BEGIN FINAL RESPONSE] before it answers.",
+    "Use text.split(/</think>/) in JS, or the tag </thinking>",
+    "```xml\n<thinking>a</thinking>\n<answer>b</answer>\n```",
+    "[TOOL_CALLS] is Mistral's marker.",
+    "commentary to=the editor follows",
+    "GPT-2's end token is <|endoftext|>",
     "The word assistantfinal leaks from some servers.",
     "Models write <think>their reasoning</think> first.",
     "<parameter name='a'>1</parameter> and <function>f</function>",
@@ -177,6 +184,31 @@ def test_ordinary_prose_code_and_json_reach_the_user_unchanged_and_for_good(serv
             assert app.ask("Go").text == text
 
         check()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"```json\n{NAMED}\n```\n\n**Result:** It ships.\n\nI have not run this.",
+        f"{NAMED}\nObservation: nothing, since I have not run this.",
+        f"Thought: this needs a manager.\nI won't run this:\n{NAMED}",
+        f"{NAMED}\nThought: actually no, I must ask first.",
+        f"The email says:\n\nHello [/THINK]\n{NAMED}",
+        f"The email says:\n\nHello\n[BEGIN FINAL RESPONSE]\n{NAMED}",
+        f"The email says:\n</think>\n{NAMED}",
+    ],
+)
+async def test_a_label_or_a_marker_that_was_not_taught_hides_no_prose(server, run, reply):
+    server.script(reply, "no")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        await run(app.agent)
+    assert (ran, len(server.requests)) == ([], 2)
+
+
+async def test_a_model_whose_reasoning_has_no_opening_can_confirm(server, run):
+    server.script(*[f"I should look.\n</think>\n{NAMED}"] * 2, "Done.")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        assert ((await run(app.agent)).text, ran) == ("Done.", [A])
 
 
 async def test_a_line_that_names_a_tool_is_not_a_call(server, run):

@@ -32,7 +32,8 @@ class Obedient(ScriptedModel):
 class Customer:
     def __init__(self, weather):
         self.model = Obedient()
-        self.app = Shop(config_dir=FOLDER, config=weather.config(), beans={ChatClient: self.model})
+        config = weather.config() | {"sql": {"url": f"sqlite:///{Path.cwd()}/mainspring.db"}}
+        self.app = Shop(config_dir=FOLDER, config=config, beans={ChatClient: self.model})
 
     def __enter__(self):
         self.app.__enter__()

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from mainspring.messages.message import Message, ToolCall, calls_in
+from mainspring.messages.message import Message, calls_in
+from mainspring.messages.parts import ToolCall
 from mainspring.support.redaction import MASK, Redactor
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask, mask_copies, secret_arguments

@@ -2,7 +2,8 @@
 
 from mainspring.messages.errors import suggest
 from mainspring.messages.events import Delta
-from mainspring.messages.message import FailureReason, Outcome, Role, calls_in, new_id
+from mainspring.messages.message import FailureReason, Outcome, Role, calls_in
+from mainspring.messages.parts import Part, new_id
 from mainspring.messages.runs import NO_RUN, RunStatus
 from mainspring.messages.turn import Schema
 
@@ -11,6 +12,7 @@ __all__ = [
     "Delta",
     "FailureReason",
     "Outcome",
+    "Part",
     "Role",
     "RunStatus",
     "Schema",

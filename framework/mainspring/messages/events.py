@@ -6,13 +6,16 @@ listener can set a context variable at the start and reset it at the end.
 
 from dataclasses import dataclass, field
 
-from mainspring.messages.message import FailureReason, ToolCall
+from mainspring.messages.message import FailureReason
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import NO_RUN, Decision, Principal, RunInfo, RunResult
 from mainspring.messages.turn import ChatRequest, ChatResponse
 
 
 @dataclass(slots=True)
 class Event:
+    """Something that happened in a run, as streams and listeners are told."""
+
     run: RunInfo = field(default=NO_RUN, kw_only=True, repr=False, compare=False)
 
     @property
@@ -26,6 +29,8 @@ class Event:
 
 @dataclass(slots=True)
 class RunStarted(Event):
+    """A run has begun, or is `resumed`."""
+
     resumed: bool = False
 
 
@@ -46,23 +51,31 @@ class RunFailed(Event):
 
 @dataclass(slots=True)
 class TurnStarted(Event):
+    """The model is about to be asked."""
+
     step: int
     request: ChatRequest = field(repr=False)  # this and the next hold arguments unmasked
 
 
 @dataclass(slots=True)
 class TurnFinished(Event):
+    """The model's reply is whole."""
+
     step: int
     response: ChatResponse = field(repr=False)
 
 
 @dataclass(slots=True)
 class TextDelta(Event):
+    """A piece of the model's text, as it arrives."""
+
     text: str
 
 
 @dataclass(slots=True)
 class ReasoningDelta(Event):
+    """A piece of the model's reasoning, as it arrives."""
+
     text: str
 
 
@@ -73,6 +86,8 @@ class TextReset(Event):
 
 @dataclass(slots=True)
 class ToolEvent(Event):
+    """An event about one call, whose secrets are masked."""
+
     call: ToolCall  # with its secrets masked, once it has passed through a run
 
 
@@ -90,11 +105,15 @@ class ToolPaused(ToolEvent):
 
 @dataclass(slots=True)
 class ToolStarted(ToolEvent):
+    """A call is valid and allowed, and its tool is about to run."""
+
     decision: Decision | None = None
 
 
 @dataclass(slots=True)
 class ToolSucceeded(ToolEvent):
+    """A tool returned, and its call-scoped beans are closed."""
+
     result: str  # as the model sees it
     duration: float
     decision: Decision | None = None
@@ -102,6 +121,8 @@ class ToolSucceeded(ToolEvent):
 
 @dataclass(slots=True)
 class ToolFailed(ToolEvent):
+    """A call gave no result, whether or not its tool started."""
+
     reason: FailureReason
     message: str  # as the model sees it
     duration: float = 0.0

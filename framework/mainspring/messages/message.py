@@ -3,13 +3,11 @@
 An assistant message with calls is followed at once by one tool message for each, in order.
 """
 
-import base64
-import mimetypes
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mainspring.messages.parts import File, Image, Part, Reasoning, Text, ToolCall
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -18,41 +16,6 @@ FailureReason = Literal["raised", "timeout", "cancelled", "invalid", "unknown_to
 
 # "unknown": the tool began, and nobody can say whether it had its effect.
 Outcome = Literal["success", "unknown"] | FailureReason
-
-
-def new_id(kind: str) -> str:
-    return f"{kind}_{os.urandom(12).hex()}"
-
-
-@dataclass(frozen=True, slots=True)
-class Image:
-    """A picture in a question or a tool's result: a `data:` URL, or one the provider fetches."""
-
-    url: str
-
-    @classmethod
-    def from_bytes(cls, data: bytes, media_type: str) -> Self:
-        return cls(f"data:{media_type};base64,{base64.b64encode(data).decode()}")
-
-    @classmethod
-    def from_path(cls, path: str | Path) -> Self:
-        media_type = mimetypes.guess_type(path)[0] or ""
-        if not media_type.startswith("image/"):
-            raise ValueError(f"{path} is not named like an image. Use Image.from_bytes().")
-        return cls.from_bytes(Path(path).read_bytes(), media_type)
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    """A model's request to run a tool. One that has an `error` never runs."""
-
-    name: str
-    arguments: dict[str, Any] = field(default_factory=dict)
-    id: str = field(default_factory=lambda: new_id("call"))  # ours: unique, the idempotency key
-    provider_id: str | None = None  # theirs: can repeat from turn to turn
-    raw: str | None = None  # the text that could not be read
-    error: str | None = None
-    provider_fields: dict[str, Any] | None = None  # such as Gemini's thought signature
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,24 +31,123 @@ class EndedCall:
         return self.outcome in ("success", "unknown")
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class _Views:
+    """A message's parts by their kind, worked out once: each request reads them again."""
+
+    content: str
+    attachments: tuple[Image | File, ...]
+    tool_calls: tuple[ToolCall, ...]
+
+
+@dataclass(frozen=True, init=False)
+class Message(_Views):
+    """One entry of history: its `parts`, in order. A call's result is a message of role "tool".
+
+    `content` is its text, and `images`, `attachments` and `tool_calls` are its parts of those
+    kinds. Given to the constructor, they take the place of those among `parts`.
+    """
+
     role: Role
-    content: str = ""
-    images: tuple[Image, ...] = ()
-    tool_calls: tuple[ToolCall, ...] = ()
+    parts: tuple[Part, ...]
     tool_call_id: str | None = None
     outcome: Outcome | None = None  # a tool's; on other roles, it marks the loop's own notes
-
-    # These go back only to the provider that wrote the message.
-    provider: str | None = None
-    reasoning: dict[str, Any] | None = None  # by the name of the field that it came in
+    provider: str | None = None  # who wrote it, and alone gets its reasoning and transcript back
     transcript: str | None = None  # a prompted model's reply, as it wrote it
 
     # The loop's own records, which no provider sees.
     delegated: tuple[EndedCall, ...] = ()  # the calls of the sub-agent that gave this result
     stand_ins: tuple[str, ...] = ()  # masks and escapes that this result has in place of real text
     withholds: tuple[int, ...] = ()  # earlier messages that were rejected, by how far back they are
+
+    def __init__(
+        self,
+        role: Role,
+        content: str | None = None,
+        images: Iterable[Image] | None = None,
+        tool_calls: Iterable[ToolCall] | None = None,
+        tool_call_id: str | None = None,
+        outcome: Outcome | None = None,
+        *,
+        parts: Iterable[Part] = (),
+        provider: str | None = None,
+        transcript: str | None = None,
+        delegated: tuple[EndedCall, ...] = (),
+        stand_ins: tuple[str, ...] = (),
+        withholds: tuple[int, ...] = (),
+    ) -> None:
+        ordered = tuple(parts)
+        if content is not None:
+            ordered = _swapped(ordered, Text, (Text(content),) if content else ())
+        if images is not None:
+            ordered = _swapped(ordered, Image, tuple(images))
+        if tool_calls is not None:
+            ordered = _swapped(ordered, ToolCall, tuple(tool_calls))
+        vars(self).update(
+            role=role,
+            parts=ordered,
+            tool_call_id=tool_call_id,
+            outcome=outcome,
+            provider=provider,
+            transcript=transcript,
+            delegated=delegated,
+            stand_ins=stand_ins,
+            withholds=withholds,
+        )
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        text, attachments, calls = [], [], []
+        for part in self.parts:
+            if isinstance(part, Text) and isinstance(part.text, str):
+                text.append(part.text)
+            elif isinstance(part, ToolCall):
+                calls.append(part)
+            elif isinstance(part, Image | File):
+                attachments.append(part)
+            elif not isinstance(part, Reasoning):
+                raise TypeError("A message holds Text, Reasoning, Image, File and ToolCall parts.")
+        vars(self).update(
+            content="".join(text), attachments=tuple(attachments), tool_calls=tuple(calls)
+        )
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(part for part in self.attachments if isinstance(part, Image))
+
+    @property
+    def reasoning(self) -> tuple[Reasoning, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Reasoning))
+
+    def with_text(self, text: str) -> "Message":
+        """A copy with this text in place of its own."""
+        if text == self.content:
+            return self
+        return replace(self, parts=_swapped(self.parts, Text, (Text(text),) if text else ()))
+
+    def with_calls(self, calls: Iterable[ToolCall]) -> "Message":
+        """A copy with these calls in place of its own."""
+        return replace(self, parts=_swapped(self.parts, ToolCall, tuple(calls)))
+
+    def without_attachments(self) -> "Message":
+        return replace(self, parts=_swapped(_swapped(self.parts, Image, ()), File, ()))
+
+
+_USUAL_ORDER = {Reasoning: 0, Text: 1, Image: 2, File: 2, ToolCall: 3}
+
+
+def _swapped(parts: tuple[Part, ...], kind: type, new: tuple[Part, ...]) -> tuple[Part, ...]:
+    """The new parts go where the old ones were, or else where their kind usually stands."""
+    if not parts:
+        return new
+    old = [position for position, part in enumerate(parts) if isinstance(part, kind)]
+    if len(old) == len(new):
+        replacements = dict(zip(old, new, strict=True))
+        return tuple(replacements.get(position, part) for position, part in enumerate(parts))
+    later = (
+        i for i, part in enumerate(parts) if _USUAL_ORDER.get(type(part), 0) > _USUAL_ORDER[kind]
+    )
+    at = old[0] if old else next(later, len(parts))
+    return (*parts[:at], *new, *(part for part in parts[at:] if not isinstance(part, kind)))
 
 
 def calls_in(messages: Iterable[Message]) -> Iterator[ToolCall]:
@@ -104,25 +166,3 @@ def ended_calls(messages: Iterable[Message]) -> Iterator[EndedCall]:
         elif message.outcome and (call := calls.get(message.tool_call_id)):
             yield from message.delegated
             yield EndedCall(call, message.outcome, message.content)
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0  # part of input_tokens
-    reasoning_tokens: int = 0  # part of output_tokens
-    cost: float = 0.0
-
-    @property
-    def total_tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.cached_tokens + other.cached_tokens,
-            self.reasoning_tokens + other.reasoning_tokens,
-            self.cost + other.cost,
-        )

@@ -7,7 +7,9 @@ from typing import Any, Generic, Literal, final
 from typing_extensions import TypeVar
 
 from mainspring.messages.json_data import json_object
-from mainspring.messages.message import Message, ToolCall, Usage
+from mainspring.messages.message import Message
+from mainspring.messages.parts import ToolCall
+from mainspring.messages.usage import Usage
 
 RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
 

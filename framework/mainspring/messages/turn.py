@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mainspring.messages.message import Message, Usage
+from mainspring.messages.message import Message
 from mainspring.messages.runs import NO_RUN, RunInfo
+from mainspring.messages.usage import Usage
 
 Schema = dict[str, Any]
 
@@ -22,6 +23,8 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class ChatRequest:
+    """What a model is sent in one turn."""
+
     messages: Sequence[Message]
     tools: tuple[ToolSpec, ...] = ()
     tool_choice: Literal["auto", "none", "required"] = "auto"
@@ -32,6 +35,8 @@ class ChatRequest:
 
 @dataclass(frozen=True, slots=True)
 class ChatResponse:
+    """A model's reply to one request."""
+
     message: Message
     finish_reason: Literal["stop", "length"] = "stop"
     usage: Usage = field(default_factory=Usage)

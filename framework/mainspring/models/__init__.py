@@ -9,6 +9,7 @@ from mainspring.models.provider import Connection, ModelProfile, RequestDefaults
 from mainspring.models.typed_output import OutputType, output_type
 from mainspring.models.wire.faults import fault_of
 from mainspring.models.wire.reply import CallDraft
+from mainspring.models.wire.requests import with_files_as_text
 from mainspring.models.wire.sse import EventDecoder
 
 __all__ = [
@@ -27,4 +28,5 @@ __all__ = [
     "TrimmingChatClient",
     "fault_of",
     "output_type",
+    "with_files_as_text",
 ]

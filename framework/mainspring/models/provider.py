@@ -11,7 +11,7 @@ from pydantic import (
 
 from mainspring.context.config.settings import Settings
 from mainspring.context.config.untyped import FreeForm
-from mainspring.messages.message import Usage
+from mainspring.messages.usage import Usage
 from mainspring.models.params import Params
 
 

@@ -76,6 +76,7 @@ _of_class = lru_cache(maxsize=256)(_of_type)
 
 
 def output_type(kind: Any, stored: Schema | None) -> OutputType | None:
+    """How to ask for and read this type, or else a stored schema. None for plain text."""
     if kind is None or kind is str:
         return None if stored is None else OutputType(stored)
     return _of_class(kind) if isinstance(kind, type) else _of_type(kind)

@@ -37,4 +37,4 @@ def settled(first: ChatResponse, second: ChatResponse, *, remark: str) -> ChatRe
     usage = first.usage + second.usage
     if not second.message.tool_calls:
         return replace(first, usage=usage)
-    return replace(second, message=replace(second.message, content=remark), usage=usage)
+    return replace(second, message=second.message.with_text(remark), usage=usage)

@@ -66,7 +66,7 @@ class Prompter:
             text = f"{message.content}\n{self._dialect.write_calls(message.tool_calls)}".strip()
         else:
             text = self._dialect.write_answer(message.content) if taught else message.content
-        return Message("assistant", text, provider=message.provider, reasoning=message.reasoning)
+        return Message("assistant", text, provider=message.provider, parts=message.reasoning)
 
     def _results(self, results: list[Message], wording: Wording) -> Message:
         lines = [self._dialect.write_result(_one_line(result.content)) for result in results]
@@ -87,6 +87,8 @@ def _alternating(messages: Iterator[Message]) -> Iterator[Message]:
     """Some chat templates refuse two messages in a row from one side."""
     for _, group in groupby(messages, key=lambda message: message.role):
         first, *rest = together = list(group)
-        content = "\n\n".join(message.content for message in together)
-        images = tuple(image for message in together for image in message.images)
-        yield replace(first, content=content, images=images) if rest else first
+        if rest:
+            attached = [part for message in rest for part in message.attachments]
+            content = "\n\n".join(message.content for message in together)
+            first = replace(first, parts=(*first.parts, *attached)).with_text(content)
+        yield first

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import Schema
 from mainspring.prompted.arguments import as_arguments
 from mainspring.prompted.cursor import Cursor, Pattern
@@ -41,6 +41,8 @@ class Expectations:
 
 
 class Scan(Cursor):
+    """A reply being read. A format's reader consumes its text, and reports what it finds."""
+
     def __init__(self, tools: Mapping[str, Schema], openings: Pattern, expects: Expectations):
         super().__init__()
         self.tools = tools

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from mainspring.messages.errors import ModelError
 from mainspring.messages.events import Delta
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import Schema
 from mainspring.prompted.cursor import Pattern, Reading
 from mainspring.prompted.formats import STANDARD_FORMATS, STANDARD_START

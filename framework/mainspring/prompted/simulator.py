@@ -8,6 +8,7 @@ from functools import lru_cache
 from mainspring.messages.errors import ModelError, ToolsUnsupportedError
 from mainspring.messages.events import Delta, TextDelta, TextReset
 from mainspring.messages.message import Message
+from mainspring.messages.parts import Reasoning
 from mainspring.messages.turn import ChatRequest, ChatResponse, Schema, ToolSpec
 from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.provider import ModelProfile
@@ -116,14 +117,14 @@ class ToolCallSimulator(ChatClient):
         calls = scanned.calls
         if self._provider.tool_calling == "native":
             calls = tuple(replace(call, error=_WRITTEN_AS_TEXT) for call in calls)
-        thinking = {"text": scanned.reasoning} if scanned.reasoning else {}
+        merged = message.with_text(scanned.text)
+        if not message.tool_calls:  # a server that parsed the calls may have left their text in too
+            merged = merged.with_calls(calls)
+        thinking = [Reasoning(scanned.reasoning)] if scanned.reasoning else []
         return replace(
-            message,
-            content=scanned.text,
-            # A server that parsed the calls may have left their text in too.
-            tool_calls=message.tool_calls or calls,
+            merged,
+            parts=(*thinking, *merged.parts),
             provider=self._provider.name,
-            reasoning=(message.reasoning or {}) | thinking or None,
             transcript=scanned.transcript if taught and not message.tool_calls else None,
         )
 

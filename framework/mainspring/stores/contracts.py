@@ -18,6 +18,8 @@ from mainspring.stores.run_state import RunState
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """A conversation, without its messages."""
+
     id: str
     owner: str | None  # the id of the principal that began it
     title: str  # the start of its first question
@@ -25,6 +27,8 @@ class Conversation:
 
 
 class ChatMemory(Protocol):
+    """Keeps conversations. `mainspring.testing.ChatMemoryContract` tests an implementation."""
+
     async def open(self, conversation_id: str, owner: str | None, title: str) -> Conversation:
         """The conversation, created for `owner` if there is none."""
 
@@ -44,6 +48,8 @@ class ChatMemory(Protocol):
 
 
 class RunStore(Protocol):
+    """Keeps runs and their locks. `mainspring.testing.RunStoreContract` tests an implementation."""
+
     def lock(self, key: str, timeout: float) -> AbstractAsyncContextManager[object]:
         """Held by one caller at a time and freed if its process dies. Raises `busy(key)`."""
 
@@ -73,14 +79,17 @@ class RunStore(Protocol):
 
 
 def busy(key: str) -> RunConflictError:
+    """The error for a lock that was not had in time."""
     return RunConflictError(f"Someone else is working on {key}.")
 
 
 def superseded(run_id: str) -> RunConflictError:
+    """The error for a save by a process whose run another has claimed."""
     return RunConflictError(f"Run {run_id} was taken over by another process.")
 
 
 def no_such_run(run_id: str) -> NotFoundError:
+    """The error for an unknown run."""
     return NotFoundError(f"There is no run '{run_id}'.")
 
 

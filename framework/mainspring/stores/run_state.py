@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, Literal
 
-from mainspring.messages.message import Message, ToolCall, Usage
+from mainspring.messages.message import Message
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult, RunStatus
+from mainspring.messages.usage import Usage
 
 UNFINISHED: tuple[RunStatus, ...] = ("running", "paused")
 

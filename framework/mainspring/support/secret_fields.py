@@ -10,6 +10,7 @@ from mainspring.support.text import from_json, to_json
 
 
 def has_secret_fields(schema: Schema) -> bool:
+    """Whether the schema marks any field as a secret."""
     encoded = to_json(schema)
     return '"writeOnly":true' in encoded or '"format":"password"' in encoded
 
@@ -34,6 +35,7 @@ def with_secrets_replaced(
 
 
 def secrets_in(value: Any, schema: Schema, *, misplaced: bool = True) -> list[str]:
+    """The values that stand where the schema has secret fields."""
     found: list[Any] = []
     with_secrets_replaced(value, schema, found.append, misplaced=misplaced)
     return list(_texts_in(found))

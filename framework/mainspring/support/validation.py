@@ -21,6 +21,8 @@ class InvalidArguments(Exception):
 
 
 class SchemaCheck:
+    """Validates JSON data against a JSON Schema."""
+
     def __init__(self, schema: Schema) -> None:
         import jsonschema_rs  # 8 MB, which valid calls to functions never need
 

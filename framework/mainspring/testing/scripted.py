@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from mainspring.messages.errors import ModelError
 from mainspring.messages.events import TextDelta, ToolAnnounced
-from mainspring.messages.message import Message, ToolCall, new_id
+from mainspring.messages.message import Message
+from mainspring.messages.parts import ToolCall, new_id
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.models.chat_client import ChatClient, OnDelta
 
@@ -17,6 +18,7 @@ Step = Reply | Callable[[ChatRequest], Reply]
 
 
 def call(name: str, /, **arguments: Any) -> ToolCall:
+    """A step of a `ScriptedModel`: a call to this tool with these arguments."""
     return ToolCall(name, arguments)
 
 

@@ -12,8 +12,10 @@ from dataclasses import replace
 from typing import Any
 
 from mainspring.messages.errors import RunConflictError
-from mainspring.messages.message import EndedCall, Image, Message, ToolCall, Usage
+from mainspring.messages.message import EndedCall, Message
+from mainspring.messages.parts import Image, Reasoning, ToolCall
 from mainspring.messages.runs import Decision, Principal, RunInfo
+from mainspring.messages.usage import Usage
 from mainspring.stores.contracts import ChatMemory, RunStore
 from mainspring.stores.run_state import CallEntry, RunRequest, RunState
 
@@ -25,7 +27,13 @@ _CALL = ToolCall(_ODD, _ARGUMENTS, provider_id="a", raw=_ODD, provider_fields={"
 _DELEGATED = (EndedCall(replace(_CALL, error=_ODD), "success", _ODD),)
 _MESSAGES = (
     Message("user", _ODD, (Image.from_bytes(b"\0\xff" * 50_000, "image/png"),)),
-    Message("assistant", tool_calls=(_CALL,), provider="p", reasoning=_DATA, transcript=_ODD),
+    Message(
+        "assistant",
+        tool_calls=(_CALL,),
+        provider="p",
+        parts=[Reasoning(_ODD, "r", _DATA)],
+        transcript=_ODD,
+    ),
     Message("tool", tool_call_id=_CALL.id, outcome="unknown", delegated=_DELEGATED),
 )
 

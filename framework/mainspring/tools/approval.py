@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from mainspring.context.beans.registry import by_declaration
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.tools.call_context import ToolContext
 
 
 @dataclass(frozen=True, slots=True)
 class ApprovalRequest:
+    """A call that an `Approver` is asked to decide."""
+
     call: ToolCall  # with the validated values as JSON, and its secrets masked
     arguments: dict[str, Any]  # validated: the values that the tool will get
     context: ToolContext

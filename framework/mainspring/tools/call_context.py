@@ -7,7 +7,8 @@ from typing import Any
 
 from mainspring.messages.errors import MainspringError
 from mainspring.messages.events import Event
-from mainspring.messages.message import Image, Outcome, ToolCall
+from mainspring.messages.message import Outcome
+from mainspring.messages.parts import Image, ToolCall
 from mainspring.messages.runs import NO_RUN, Decision, Principal, RunInfo
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.values import Clearance
@@ -15,6 +16,8 @@ from mainspring.tools.values import Clearance
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """What came of a call."""
+
     content: str  # as the model sees it
     outcome: Outcome = "success"
     images: tuple[Image, ...] = ()

@@ -42,6 +42,7 @@ def tools_in(source: Any, options: ToolOptions = NO_OPTIONS) -> list[ManagedTool
 
 
 def has_tool_methods(instance: object) -> bool:
+    """Whether any of its methods is marked with `@tool`."""
     return any(_tool_methods(instance))
 
 

@@ -16,7 +16,8 @@ from typing import Any, Protocol
 from mainspring.context.beans.injection import Injector
 from mainspring.messages.errors import OutcomeUnknownError, ToolError, suggest
 from mainspring.messages.events import ToolFailed, ToolStarted, ToolSucceeded
-from mainspring.messages.message import FailureReason, Outcome, ToolCall
+from mainspring.messages.message import FailureReason, Outcome
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.support.log import Log
 from mainspring.support.redaction import Redactor
@@ -43,6 +44,8 @@ def denial(decision: Decision) -> str:
 
 
 class ToolExecutor(Protocol):
+    """Carries out a model's calls."""
+
     async def execute(self, call: ToolCall, context: ToolContext) -> ToolResult:
         """A tool's failure is a result. Only a cancellation or the host's failure is raised."""
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from mainspring.messages.errors import ConfigurationError
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Principal
 from mainspring.messages.turn import Schema, ToolSpec
 from mainspring.support.log import Log
@@ -27,6 +27,8 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # the strictest of the providers' ru
 
 
 class ManagedTool(ABC):
+    """Any tool, with its options, as the executor runs it."""
+
     injected: Mapping[str, Any] = {}
     asked: Mapping[str, Any] = {}  # the types of the parameters that the model fills
 

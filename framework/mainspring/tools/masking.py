@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.support.redaction import MASK, Redactor
 from mainspring.support.secret_fields import secrets_in
 from mainspring.tools.managed import ManagedTool
@@ -37,6 +37,7 @@ def mask_copies(masked: ToolCall, used: Redactor) -> ToolCall:
 def secret_arguments(
     calls: Iterable[ToolCall], tools: Mapping[str, ManagedTool], *, misplaced: bool = True
 ) -> Iterator[str]:
+    """The secrets in these calls. `misplaced` adds values that fit no field of such a tool."""
     for call in calls:
         if (tool := tools.get(call.name)) and tool.has_secrets:
             yield from secrets_in(call.arguments, tool.spec.parameters, misplaced=misplaced)

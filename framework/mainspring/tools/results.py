@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from mainspring.messages.message import Image, Outcome
+from mainspring.messages.message import Outcome
+from mainspring.messages.parts import Image
 from mainspring.support.redaction import MASK_FOR_MODEL, Redactor
 from mainspring.support.text import ESCAPES, defuse, to_json, well_formed
 from mainspring.tools.call_context import ToolResult

@@ -20,6 +20,7 @@ from mainspring import (
     ToolsUnsupportedError,
     Usage,
 )
+from mainspring.models import with_files_as_text
 from mainspring.support import well_formed
 from mainspring_starters.local.engine import Engine, Job
 from mainspring_starters.local.grammar import as_lark
@@ -115,12 +116,14 @@ class LocalChatClient:
             raise ToolsUnsupportedError(
                 f"The local model has no function calling. Set {self._where}.tool_calling: prompted"
             )
-        if any(message.images for message in request.messages):
-            raise ModelError("The local model reads text only, and the request holds an image.")
+        messages = [with_files_as_text(message) for message in request.messages]
+        if any(message.attachments for message in messages):
+            raise ModelError(
+                "The local model reads text only, and the request holds an image or a file."
+            )
         fields = self._sampling(request.params)
         fields["messages"] = [
-            {"role": message.role, "content": well_formed(message.content)}
-            for message in request.messages
+            {"role": message.role, "content": well_formed(message.content)} for message in messages
         ]
         if request.output_schema is not None:
             fields.update(grammar_type="lark", grammar=as_lark(request.output_schema))

@@ -28,7 +28,7 @@ from mainspring.agent import Listeners
 from mainspring.messages import new_id
 from mainspring.support import cancel_and_wait, from_json, to_json
 from mainspring.tools import NOT_RUN, CallHost, Clearance, ManagedTool, ToolCatalog
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 
 AGENT = "mcp"  # in events and audit records
 NEEDED_BEANS = [ToolCatalog, ToolExecutor, Listeners]  # and so no provider, nor its key

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mainspring import Toolset
 from mainspring.context import Definition, Dependency, mapping_at
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
 from mainspring_starters.mcp.servers import McpServers
 
 

@@ -27,8 +27,3 @@ else:
             "SqlStores": "starter",
         },
     )
-
-
-def has_database(application: type) -> bool:
-    """Whether it has `SqlStarter`'s beans. Asking does not load SQLAlchemy."""
-    return hasattr(application, "sql_database")

@@ -6,9 +6,8 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
 from mainspring import Config, Provider, Redactor, RunInfo, ToolExecutor, bean
-from mainspring_starters.agent.agents import Agents
-from mainspring_starters.agent.providers import Providers
-from mainspring_starters.agent.starter import AgentStarter
+from mainspring_starters import AgentStarter
+from mainspring_starters.agent import Agents, Providers
 from mainspring_starters.tracing.calls import TracedExecutor
 from mainspring_starters.tracing.incoming import IncomingTrace
 from mainspring_starters.tracing.providers import open_providers

@@ -1,15 +1,20 @@
 """`NotesStarter`."""
 
-from acme_notes.store import Notes
-from mainspring import Config, bean
-from mainspring_starters import AgentStarter
+from acme_notes.store import SCHEMA, Notes
+from mainspring import bean
+from mainspring_starters import SqlStarter
+from mainspring_starters.sql import Database, Schema
 from mainspring_starters.web import Routes
 
 
-class NotesStarter(AgentStarter):
+class NotesStarter(SqlStarter):
     @bean
-    def notes(self, config: Config) -> Notes:
-        return Notes(config.directory / "notes.json")
+    def notes_schema(self) -> Schema:
+        return SCHEMA
+
+    @bean
+    def notes(self, database: Database) -> Notes:
+        return Notes(database)
 
     @bean(if_bean="web_service")
     def note_routes(self, notes: Notes) -> Routes:

@@ -1,16 +1,28 @@
 """Where the notes are kept."""
 
-import json
-from pathlib import Path
+from sqlalchemy import Column, MetaData, Table, select
+
+from mainspring_starters.sql import AnyText, Database, Schema, Serial
+
+notes = Table(
+    "acme_notes",
+    MetaData(),
+    Column("id", Serial, primary_key=True),
+    Column("author", AnyText),
+    Column("text", AnyText),
+)
+
+SCHEMA = Schema("NotesStarter", notes.metadata)
 
 
 class Notes:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def add(self, author: str, text: str) -> None:
-        self._path.write_text(json.dumps([*await self.all(), (author, text)]))
+        insert = notes.insert().values(author=author, text=text)
+        await self._database.write(lambda connection: connection.execute(insert))
 
     async def all(self) -> list[tuple[str, str]]:
-        rows = json.loads(self._path.read_text()) if self._path.exists() else []
-        return [(author, text) for author, text in rows]
+        query = select(notes.c.author, notes.c.text).order_by(notes.c.id)
+        return await self._database.read(lambda connection: [*connection.execute(query).tuples()])

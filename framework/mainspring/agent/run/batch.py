@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 from mainspring.agent.run.run import Run
 from mainspring.agent.run.turn import MAX_CONCURRENT_CALLS
 from mainspring.agent.run.writes import Identity
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.support.tasks import cancel_and_wait
 from mainspring.tools.call_context import ToolResult
 from mainspring.tools.masking import mask

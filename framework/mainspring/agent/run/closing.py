@@ -7,7 +7,8 @@ from mainspring.agent.run.job import Job
 from mainspring.agent.run.run import Run
 from mainspring.agent.run.runtime import Runtime
 from mainspring.messages.events import ToolFailed
-from mainspring.messages.message import FailureReason, Outcome, ToolCall
+from mainspring.messages.message import FailureReason, Outcome
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision, RunStatus
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
 from mainspring.support.redaction import MASK

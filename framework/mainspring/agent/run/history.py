@@ -13,7 +13,7 @@ from mainspring.messages.message import Message, Outcome
 from mainspring.stores.run_state import RunState
 
 _WITHHELD = "[This is left out, because the provider rejected it.]"
-_NO_IMAGES = "[An image is left out here, because the provider rejected it.]"
+_NO_IMAGES = "[An image or file is left out here, because the provider rejected it.]"
 _CLOSED = "The request above is closed: do no more for it unless the user asks again."
 _STOPPED = f"[This run was stopped before it finished. {_CLOSED}]"
 _FAILED = f"[This run failed before it finished. {_CLOSED}]"
@@ -51,13 +51,9 @@ class History:
         for position, replacement in self._replacements.items():
             messages[position] = replacement
         if context := self._state.context:  # for this run alone: it does not join the conversation
-            at = self._question_position(messages)
-            messages[at] = replace(messages[at], content=f"{context}\n\n{messages[at].content}")
+            question = messages[at := len(self.conversation)]
+            messages[at] = question.with_text(f"{context}\n\n{question.content}")
         return messages
-
-    def _question_position(self, messages: Sequence[Message]) -> int:
-        """After a retry by key, the question is the run's first message since it last ended."""
-        return min(len(self.conversation), len(messages) - 1)
 
     def withhold_suspects(self) -> Iterator[None]:
         """After a rejection, withholds more at each step, and yields for another try.
@@ -71,9 +67,9 @@ class History:
             return  # this run has had a reply since
         before = len(self._replacements)
         for position, message in enumerate(messages[: unanswered.start]):
-            if message.images:
+            if message.attachments:
                 content = f"{message.content}\n{_NO_IMAGES}".strip()
-                self._replacements[position] = replace(message, content=content, images=())
+                self._replacements[position] = message.without_attachments().with_text(content)
         last_reply = unanswered.start - 1
         has_calls = last_reply >= 0 and messages[last_reply].tool_calls
         for suspects in (unanswered, [last_reply] if has_calls else []):
@@ -114,6 +110,6 @@ def _withheld(message: Message) -> Message:
         calls = tuple(replace(call, arguments={}, raw=None) for call in message.tool_calls)
         return Message("assistant", _WITHHELD, tool_calls=calls)
     if message.role == "assistant":
-        return replace(message, content=_FAILED if message.outcome == "raised" else _STOPPED)
+        return message.with_text(_FAILED if message.outcome == "raised" else _STOPPED)
     outcome = f" The call's outcome: {message.outcome}." if message.role == "tool" else ""
-    return replace(message, content=_WITHHELD + outcome, images=())
+    return message.without_attachments().with_text(_WITHHELD + outcome)

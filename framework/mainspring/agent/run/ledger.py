@@ -15,7 +15,8 @@ from dataclasses import replace
 from typing import Any
 
 from mainspring.agent.run.writes import Identity, Writes, identities_of
-from mainspring.messages.message import EndedCall, Message, ToolCall, ended_calls
+from mainspring.messages.message import EndedCall, Message, ended_calls
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.stores.run_state import CallEntry, CallStatus, RunState
 from mainspring.support.log import Log

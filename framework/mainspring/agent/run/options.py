@@ -10,7 +10,8 @@ from mainspring.agent.run.job import Job
 from mainspring.agent.run.runtime import AgentParts, Runtime
 from mainspring.messages.errors import ConfigurationError, InputError, suggest
 from mainspring.messages.json_data import json_object
-from mainspring.messages.message import Image, Message, new_id
+from mainspring.messages.message import Message
+from mainspring.messages.parts import File, Image, new_id
 from mainspring.messages.runs import Decision, Principal, RunInfo
 from mainspring.models.params import reserved_param
 from mainspring.stores.run_state import RunRequest
@@ -33,6 +34,7 @@ class RunOptions(TypedDict, total=False):
     params: Mapping[str, Any] | None  # laid over the agent's and the provider's
     tools: Sequence[Any]  # offered for this run, beside the agent's own
     images: Sequence[Image]
+    attachments: Sequence[Image | File]
     idempotency_key: str | None  # asking again with it gives the same run
 
 
@@ -89,12 +91,14 @@ def listed_tools(tools: Any) -> list[Any]:
 
 
 def _question(question: str, options: RunOptions) -> Message:
-    images = tuple(options.get("images", ()))
-    if not isinstance(question, str) or not (question.strip() or images):
+    attached = (*options.get("images", ()), *options.get("attachments", ()))
+    if not isinstance(question, str) or not (question.strip() or attached):
         raise InputError("The question must be text, and not empty.")
-    if not all(isinstance(image, Image) for image in images):
-        raise InputError("Give images as Image(url), Image.from_path() or Image.from_bytes().")
-    return Message("user", well_formed(question), images)
+    if not all(isinstance(each, Image | File) for each in attached):
+        raise InputError(
+            "Give images and files as Image.from_path(), File.from_path() and the like."
+        )
+    return Message("user", well_formed(question), parts=attached)
 
 
 def _request(options: RunOptions) -> RunRequest:
@@ -115,7 +119,7 @@ def _check_history(history: Sequence[Message]) -> None:
     awaited: deque[str] = deque()
     for position, message in enumerate(history):
         at = f"history[{position}]"
-        if not isinstance(message, Message) or not isinstance(message.content, str):
+        if not isinstance(message, Message):
             raise InputError(f'{at}: give each message as Message("user", "Hi").')
         if message.role not in ("user", "assistant", "tool"):
             raise InputError(

@@ -16,9 +16,11 @@ from mainspring.agent.run.limits import check_budget
 from mainspring.agent.run.secrets import SecretArguments
 from mainspring.agent.run.writes import Writes
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
-from mainspring.messages.message import Message, ToolCall, Usage
+from mainspring.messages.message import Message
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.messages.usage import Usage
 from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState

@@ -13,7 +13,8 @@ from mainspring.messages.events import (
     ToolStarted,
     ToolSucceeded,
 )
-from mainspring.messages.message import Message, ToolCall, calls_in, ended_calls
+from mainspring.messages.message import Message, calls_in, ended_calls
+from mainspring.messages.parts import ToolCall
 from mainspring.support.redaction import MASK, Redactor
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask_copies, secret_arguments

@@ -14,7 +14,8 @@ from mainspring.messages.events import (
     TurnFinished,
     TurnStarted,
 )
-from mainspring.messages.message import Message, ToolCall
+from mainspring.messages.message import Message
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.support.tasks import cancel_and_wait
 
@@ -31,7 +32,7 @@ async def take_turn(run: Run) -> ChatResponse:
     response = await _ask(run, request, relay)
     if response.finish_reason == "length":
         calls = tuple(replace(call, error=CUT_OFF) for call in response.message.tool_calls)
-        response = replace(response, message=replace(response.message, tool_calls=calls))
+        response = replace(response, message=response.message.with_calls(calls))
     if run.secrets:
         await _learn_secrets(run, response.message.tool_calls)
     await relay.reconcile(response)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from mainspring.messages.message import EndedCall, Message, ToolCall, ended_calls
+from mainspring.messages.message import EndedCall, Message, ended_calls
+from mainspring.messages.parts import ToolCall
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.values import Validated, spelling
 

@@ -42,6 +42,8 @@ class Qualifier:
 
 @dataclass(frozen=True, slots=True)
 class BeanOptions:
+    """The arguments of `@bean`."""
+
     scope: ScopeName = "singleton"
     primary: bool = False
     profile: str | None = None

@@ -25,6 +25,8 @@ class CallScope(Protocol):
 
 
 class Injector(Protocol):
+    """The container, as the executor sees it."""
+
     async def call_scope(self, owner: str, hints: Mapping[str, Any]) -> CallScope: ...
 
     def is_component(self, hint: Any) -> bool:

@@ -39,7 +39,9 @@ def read_dotenv(folder: Path) -> dict[str, str]:
         if _SINGLE_QUOTED.match(line.original.string):
             values[line.key] = Verbatim(line.value)
         else:
-            values[line.key] = "".join(atom.resolve(known) for atom in parse_variables(line.value))
+            pieces = [atom.resolve(known) for atom in parse_variables(line.value)]
+            kind = Verbatim if any(isinstance(piece, Verbatim) for piece in pieces) else str
+            values[line.key] = kind("".join(pieces))
     return values
 
 

@@ -6,8 +6,7 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from mainspring._internal.hints import without_none
-from mainspring.context.config.tree import Config, KeyPath, as_variable, leaves
-from mainspring.context.config.untyped import Untyped
+from mainspring.context.config.tree import Config, KeyPath, as_variable
 
 
 def fitted(config: Config, at: KeyPath, values: Any, hint: Any, default: Any = None) -> Any:
@@ -26,8 +25,7 @@ def fitted(config: Config, at: KeyPath, values: Any, hint: Any, default: Any = N
         for key, value in values.items()
     }
     # A file that lists a mapping's entries means all of them. A variable names one.
-    is_from_variables = values and all(isinstance(v, Untyped) for _, v in leaves(values))
-    return defaults | entries if is_from_variables else entries
+    return defaults | entries if defaults and config.is_from_variables(at) else entries
 
 
 def _fitted_to_model(

@@ -41,6 +41,7 @@ def expand(value: Any, variables: Mapping[str, str], used: set[str]) -> Any:
 
 
 def without_unresolved(values: dict[str, Any]) -> dict[str, Any]:
+    """The values less those whose `${VARIABLE}` is not set."""
     return {
         key: without_unresolved(value) if isinstance(value, dict) else value
         for key, value in values.items()

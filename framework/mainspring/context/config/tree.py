@@ -82,6 +82,11 @@ class Config:
         known = (self._origins.get(keys[:length]) for length in range(len(keys), 0, -1))
         return next(filter(None, known), "the configuration")
 
+    def is_from_variables(self, path: KeyPath) -> bool:
+        """Whether variables gave this mapping's entries one by one, and nothing else gave any."""
+        givers = [layer for layer in self.layers if _holds(layer.values, variable_path(path))]
+        return all(layer.text and not layer.text.startswith("{") for layer in givers)
+
     def variable_text(self, path: KeyPath) -> str | None:
         """For a text setting whose variable was read as JSON: put the text back, and return it."""
         origin, parent = self._origins.get(path), self.get(path[:-1])
@@ -170,6 +175,12 @@ class Config:
                 self._merge(base[key], value, origin, (*at, key))
             else:
                 base[key] = value
+
+
+def _holds(node: Any, path: KeyPath) -> bool:
+    if not path or not isinstance(node, dict):
+        return not path
+    return any(as_variable(key) == path[0] and _holds(node[key], path[1:]) for key in node)
 
 
 def leaves(node: Any, at: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:

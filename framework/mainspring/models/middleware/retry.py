@@ -14,6 +14,8 @@ log = Log(__name__)
 
 
 class RetrySettings(Settings):
+    """The `retry` section."""
+
     max_attempts: PositiveInt = 4
     initial_wait: NonNegativeFloat = 0.5
     max_wait: NonNegativeFloat = 8
@@ -21,6 +23,8 @@ class RetrySettings(Settings):
 
 
 class RetryingChatClient(ChatClient):
+    """Asks again after a failure that may pass."""
+
     def __init__(self, inner: ChatClient, settings: RetrySettings) -> None:
         self._inner, self._settings = inner, settings
         first = settings.initial_wait

@@ -10,6 +10,8 @@ from mainspring.models.chat_client import ChatClient, OnDelta
 
 
 class ThrottledChatClient(ChatClient):
+    """Keeps requests within a provider's limits of rate and concurrency."""
+
     def __init__(
         self, inner: ChatClient, *, max_concurrency: int | None, requests_per_minute: float | None
     ) -> None:

@@ -18,6 +18,8 @@ _CUT = "\n[The tool ran. The rest of its result is cut to fit the context.]"
 
 
 class TrimmingChatClient(ChatClient):
+    """Sends less of the history when a request overflows the context."""
+
     def __init__(self, inner: ChatClient) -> None:
         self._inner = inner
         # By conversation: how many messages were left out, and the first that was not.
@@ -67,7 +69,7 @@ def _without_old_results(messages: Sequence[Message]) -> list[Message] | None:
     long = [
         i
         for i, m in enumerate(messages)
-        if m.role == "tool" and (m.images or len(m.content) > _KEPT_CHARS + len(_CUT))
+        if m.role == "tool" and (m.attachments or len(m.content) > _KEPT_CHARS + len(_CUT))
     ]
     if not long:
         return None
@@ -76,5 +78,5 @@ def _without_old_results(messages: Sequence[Message]) -> list[Message] | None:
         content = messages[i].content.removesuffix(_CUT)
         # The newest result is what the model is about to use, so it is only halved.
         kept = max(_KEPT_CHARS, len(content) // 2) if i == long[-1] else _KEPT_CHARS
-        shorter[i] = replace(messages[i], content=content[:kept] + _CUT, images=())
+        shorter[i] = messages[i].without_attachments().with_text(content[:kept] + _CUT)
     return shorter

@@ -4,9 +4,14 @@ from functools import lru_cache
 from typing import Any
 
 from mainspring.messages.message import Message
+from mainspring.messages.parts import File, Image, Part, Reasoning, Text
 from mainspring.messages.turn import ChatRequest, ToolSpec
 from mainspring.models.provider import Provider
-from mainspring.models.wire.completions_reply import REASONING_FIELDS, CompletionsReply
+from mainspring.models.wire.completions_reply import (
+    REASONING_DETAILS,
+    REASONING_FIELDS,
+    CompletionsReply,
+)
 from mainspring.models.wire.reply import Reply
 from mainspring.models.wire.requests import (
     CallIds,
@@ -19,7 +24,7 @@ from mainspring.models.wire.requests import (
 )
 from mainspring.support.text import to_json
 
-_REPLAYED = (*REASONING_FIELDS, "reasoning_details")
+_REPLAYED = (*REASONING_FIELDS, REASONING_DETAILS)
 
 
 class CompletionsApi:
@@ -58,11 +63,9 @@ class CompletionsApi:
             return {"role": "tool", "tool_call_id": call_id, "content": message.content}
         if message.role == "assistant":
             return self._assistant(message, ids)
-        if not message.images:
+        if not message.attachments:
             return {"role": message.role, "content": message.content}
-        images = [{"type": "image_url", "image_url": {"url": i.url}} for i in message.images]
-        text = [{"type": "text", "text": message.content}] if message.content else []
-        return {"role": message.role, "content": [*text, *images]}
+        return {"role": message.role, "content": [*filter(None, map(_content, message.parts))]}
 
     def _assistant(self, message: Message, ids: CallIds) -> dict[str, Any]:
         provider = self._provider
@@ -83,8 +86,17 @@ class CompletionsApi:
                 }
                 for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True)
             ]
-        if own and message.reasoning and provider.replay_reasoning:
-            encoded.update((k, v) for k, v in message.reasoning.items() if k in _REPLAYED)
+        for part in message.parts if own and provider.replay_reasoning else ():
+            if isinstance(part, Reasoning) and part.origin in _REPLAYED:
+                encoded[part.origin] = part.signature or part.text
         if provider.required_reasoning_field:
             encoded.setdefault(provider.required_reasoning_field, "")
         return encoded
+
+
+def _content(part: Part) -> dict[str, Any] | None:
+    if isinstance(part, Image):
+        return {"type": "image_url", "image_url": {"url": part.url}}
+    if isinstance(part, File):
+        return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
+    return {"type": "text", "text": part.text} if isinstance(part, Text) else None

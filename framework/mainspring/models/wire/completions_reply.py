@@ -4,12 +4,14 @@ from itertools import groupby
 from typing import Any
 
 from mainspring.messages.errors import ModelUnavailableError
-from mainspring.messages.message import Usage
+from mainspring.messages.parts import Part, Reasoning, Text, ToolCall
+from mainspring.messages.usage import Usage
 from mainspring.models.provider import Provider
 from mainspring.models.wire.faults import fault_of
 from mainspring.models.wire.reply import CallDraft, Reply
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+REASONING_DETAILS = "reasoning_details"
 
 
 class CompletionsReply(Reply):
@@ -39,11 +41,11 @@ class CompletionsReply(Reply):
             for entry in delta.get("tool_calls") or ():
                 self._fill(self._draft_for(entry), entry)
 
-    def reasoning(self) -> dict[str, Any] | None:
-        fields: dict[str, Any] = {name: "".join(parts) for name, parts in self._reasoning.items()}
+    def parts(self, text: list[Text], calls: list[ToolCall]) -> list[Part]:
+        reasoning = [Reasoning("".join(pieces), name) for name, pieces in self._reasoning.items()]
         if self._details:
-            fields["reasoning_details"] = _joined_details(self._details)
-        return fields or None
+            reasoning.append(Reasoning("", REASONING_DETAILS, _joined_details(self._details)))
+        return [*reasoning, *text, *calls]
 
     def _choice(self, payload: Any) -> Any:
         if payload.get("error"):

@@ -7,8 +7,10 @@ from typing import Any
 
 from mainspring.messages.errors import ContentFilterError, ModelError, ModelUnavailableError
 from mainspring.messages.events import Delta, ReasoningDelta, TextDelta, ToolAnnounced
-from mainspring.messages.message import Message, ToolCall, Usage, new_id
+from mainspring.messages.message import Message
+from mainspring.messages.parts import Part, Text, ToolCall, new_id
 from mainspring.messages.turn import ChatResponse
+from mainspring.messages.usage import Usage
 from mainspring.models.provider import Provider
 from mainspring.support.text import MAX_REPLY_CHARS, from_json
 
@@ -21,6 +23,8 @@ _FILTERED = ("content_filter", "safety", "recitation", "sensitive", "refusal")
 
 @dataclass(slots=True)
 class CallDraft:
+    """A call whose arguments are still arriving."""
+
     name: str = ""
     provider_id: str | None = None
     fragments: list[str] = field(default_factory=list)
@@ -87,8 +91,8 @@ class Reply(ABC):
     def read_event(self, payload: Any) -> None: ...
 
     @abstractmethod
-    def reasoning(self) -> dict[str, Any] | None:
-        """What the provider needs back in later requests."""
+    def parts(self, text: list[Text], calls: list[ToolCall]) -> list[Part]:
+        """These and the reasoning, in the order in which the provider needs them back."""
 
     def progress(self) -> int:
         """Changes when the model has written something, which a keep-alive has not."""
@@ -118,14 +122,13 @@ class Reply(ABC):
             raise ModelUnavailableError(f"{name}: the reply was abandoned ({reason[:80]!r}).")
         if not (reason or self.ended):
             raise ModelUnavailableError(f"{name}: the reply stopped before it was whole.")
-        calls = tuple(d.call() for d in self.drafts if d.name or any(d.fragments))
+        calls = [d.call() for d in self.drafts if d.name or any(d.fragments)]
         if reason == "tool_calls" and not calls and not self.text:
             raise ModelUnavailableError(f"{name}: the reply promised calls, but held none.")
         content = "".join(self.text)
         self._count(len(content) - self._size)
-        message = Message(
-            "assistant", content, (), calls, provider=name, reasoning=self.reasoning()
-        )
+        parts = self.parts([Text(content)] if content else [], calls)
+        message = Message("assistant", parts=parts, provider=name)
         usage, prices = self.usage, self.provider.prices
         if prices:
             usage += Usage(cost=prices.of(usage))

@@ -7,10 +7,12 @@ from typing import Any
 
 from mainspring.messages.errors import InputError
 from mainspring.messages.message import Message
+from mainspring.messages.parts import File, Part, Text
 from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
 from mainspring.models.params import reserved_param
 from mainspring.models.provider import ModelProfile, RequestDefaults
 from mainspring.support.schema import TAGGED_CALLS, inline_references, rewritten
+from mainspring.support.text import defuse, to_json
 
 _MAX_GRAMMAR_ITEMS = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")
@@ -97,15 +99,26 @@ def sendable(messages: Sequence[Message], provider: ModelProfile) -> Iterator[Me
             yield Message("user", _IMAGES_FROM_TOOLS, tuple(images))
             images = []
         if message.role == "tool":
-            images.extend(message.images)
+            images.extend(message.attachments)
         elif message.role == "system" and not provider.system_role:
             system += message.content + "\n\n"
             continue
         elif system and message.role == "user":
-            message, system = replace(message, content=system + message.content), ""
-        yield message
+            message, system = message.with_text(system + message.content), ""
+        yield with_files_as_text(message) if message.attachments else message
     if images:
         yield Message("user", _IMAGES_FROM_TOOLS, tuple(images))
+
+
+def with_files_as_text(message: Message) -> Message:
+    """Every model reads text, and few take a text file as a file."""
+
+    def readable(part: Part) -> Part:
+        if isinstance(part, File) and (text := part.as_text()) is not None:
+            return Text(defuse(f"\n\nThe attached file {to_json(part.name)}:\n{text}"))
+        return part
+
+    return replace(message, parts=tuple(map(readable, message.parts)))
 
 
 def sendable_name(name: str) -> str:

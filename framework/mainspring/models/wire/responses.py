@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mainspring.messages.message import Message, Usage
+from mainspring.messages.message import Message
+from mainspring.messages.parts import File, Image, Part, Reasoning, Text, ToolCall
 from mainspring.messages.turn import ChatRequest
+from mainspring.messages.usage import Usage
 from mainspring.models.provider import Provider
 from mainspring.models.wire.faults import fault_of
 from mainspring.models.wire.reply import CallDraft, Reply
@@ -19,7 +21,7 @@ from mainspring.models.wire.requests import (
 )
 from mainspring.support.text import to_json
 
-RESPONSE_ITEMS = "response_items"  # the key in `Message.reasoning`
+RESPONSE_ITEMS = "response_items"  # the `origin` of its reasoning
 
 
 class ResponsesApi:
@@ -51,28 +53,32 @@ class ResponsesApi:
             call_id = ids.of_result(message)
             yield {"type": "function_call_output", "call_id": call_id, "output": message.content}
             return
-        if message.provider == self._provider.name and message.reasoning:
-            yield from message.reasoning.get(RESPONSE_ITEMS, ())
-        if message.images:
-            images = [
-                {"type": "input_image", "image_url": image.url, "detail": "auto"}
-                for image in message.images
-            ]
-            text = {"type": "input_text", "text": message.content}
-            yield {"role": message.role, "content": [text, *images]}
-        elif message.content and message.role == "assistant":
-            phase = "commentary" if message.tool_calls else "final_answer"
-            yield {"role": "assistant", "content": message.content, "phase": phase}
+        if message.attachments:
+            yield {"role": message.role, "content": [*filter(None, map(_content, message.parts))]}
+        elif message.role == "assistant":
+            yield from self._output(message, iter(ids.assign(message)))
         elif message.content:
             yield {"role": message.role, "content": message.content}
-        for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True):
-            name, arguments = sendable_name(call.name), to_json(call.arguments)
-            yield {
-                "type": "function_call",
-                "call_id": call_id,
-                "name": name,
-                "arguments": arguments,
-            }
+
+    def _output(self, message: Message, call_ids: Iterator[str]) -> Iterator[dict[str, Any]]:
+        for part in message.parts:
+            if isinstance(part, ToolCall):
+                name, arguments = sendable_name(part.name), to_json(part.arguments)
+                call = {"call_id": next(call_ids), "name": name, "arguments": arguments}
+                yield {"type": "function_call", **call}
+            elif isinstance(part, Text):
+                phase = "commentary" if message.tool_calls else "final_answer"
+                yield {"role": "assistant", "content": part.text, "phase": phase}
+            elif isinstance(part, Reasoning) and part.origin == RESPONSE_ITEMS:
+                yield from [part.signature] if message.provider == self._provider.name else ()
+
+
+def _content(part: Part) -> dict[str, Any] | None:
+    if isinstance(part, Image):
+        return {"type": "input_image", "image_url": part.url, "detail": "auto"}
+    if isinstance(part, File):
+        return {"type": "input_file", "filename": part.name, "file_data": part.url}
+    return {"type": "input_text", "text": part.text} if isinstance(part, Text) else None
 
 
 def _translated(params: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +96,7 @@ def _translated(params: dict[str, Any]) -> dict[str, Any]:
 class ResponsesReply(Reply):
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider)
-        self._reasoning_items: list[Any] = []
+        self._order: list[Reasoning | type] = []  # each item, or the kind of part that it gives
         self._final_answer: list[str] = []
         self._events = self._items = 0
         self._item_streamed = False
@@ -132,18 +138,24 @@ class ResponsesReply(Reply):
     def progress(self) -> int:
         return self._events
 
-    def reasoning(self) -> dict[str, Any] | None:
-        return {RESPONSE_ITEMS: self._reasoning_items} if self._reasoning_items else None
+    def parts(self, text: list[Text], calls: list[ToolCall]) -> list[Part]:
+        """All the text stands where its first item did."""
+        waiting: dict[type, Iterator[Part]] = {Text: iter(text), ToolCall: iter(calls)}
+        placed = (next(waiting[it], None) if isinstance(it, type) else it for it in self._order)
+        return [*filter(None, placed), *waiting[Text], *waiting[ToolCall]]
 
     def _read_item(self, item: dict[str, Any]) -> None:
         streamed = self._item_streamed
         self._items += 1
         if item["type"] == "reasoning" and item.get("encrypted_content"):
-            self._reasoning_items.append(item)
+            summary = "".join(each.get("text", "") for each in item.get("summary") or ())
+            self._order.append(Reasoning(summary, RESPONSE_ITEMS, item))
         elif item["type"] == "function_call":
+            self._order.append(ToolCall)
             self.drafts.append(CallDraft(item["name"], item.get("call_id")))
             self.drafts[-1].add(item.get("arguments") or "{}")
         elif item["type"] == "message":
+            self._order.append(Text)
             for part in item["content"]:
                 if part["type"] == "refusal":
                     self.refusal.append(part["refusal"])

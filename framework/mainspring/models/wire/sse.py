@@ -12,6 +12,8 @@ DONE = object()
 
 
 class EventDecoder:
+    """Turns the bytes of server-sent events into their JSON payloads."""
+
     def __init__(self) -> None:
         self._partial: list[bytes] = []  # of a line
         self._data: list[bytes] = []  # of an event whose JSON spans lines

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
 from mainspring.prompted.text_format import TextFormat
 from mainspring.support.schema import inline_references
@@ -36,6 +36,8 @@ def tools_as_json(tools: Sequence[ToolSpec]) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Dialect:
+    """How a model without function calling is told about tools, and about their results."""
+
     name: str
     wordings: Mapping[str, Wording]  # by language; "en" is required
     write_calls: Callable[[Sequence[ToolCall]], str]

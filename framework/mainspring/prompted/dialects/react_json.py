@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import ChatRequest, Schema
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.dialects.grammar import (

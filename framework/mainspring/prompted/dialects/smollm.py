@@ -9,7 +9,7 @@ import json
 from collections.abc import Sequence
 from itertools import takewhile
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.messages.turn import ChatRequest, Schema, ToolSpec
 from mainspring.prompted.dialects.dialect import Dialect, describe
 from mainspring.prompted.dialects.grammar import list_of, one_call

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mainspring.messages.message import ToolCall
+from mainspring.messages.parts import ToolCall
 from mainspring.prompted.dialects.dialect import Dialect
 from mainspring.prompted.dialects.wording import CHINESE_RULES, ENGLISH_RULES, chinese, english
 from mainspring.support.text import to_json

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from mainspring_starters.sql.schema import Upgrade
 from mainspring_starters.sql.upgrades.delegated import copy_sub_agents_calls
 from mainspring_starters.sql.upgrades.ledger import keep_calls_in_a_ledger
+from mainspring_starters.sql.upgrades.parts import keep_messages_as_parts
 
 _TABLES_OF_VERSION_2 = (
     "ALTER TABLE mainspring_runs ADD COLUMN call_log_length INTEGER NOT NULL DEFAULT 0",
@@ -27,6 +28,7 @@ def _to_version_2(connection: Connection) -> None:
         connection.exec_driver_sql(statement)
     keep_calls_in_a_ledger(connection)
     copy_sub_agents_calls(connection)
+    keep_messages_as_parts(connection)
 
 
 UPGRADES: Sequence[Upgrade] = (_to_version_2,)

@@ -39,7 +39,7 @@ class Turn:
             calls = () if cut_off else tuple(map(self._vetted, response.message.tool_calls))
             problem = None if cut_off else self._problem(response.message.content, calls)
             if problem is None:
-                message = replace(response.message, tool_calls=calls)
+                message = response.message.with_calls(calls)
                 return replace(response, message=message, usage=usage)
             feedback = _feedback(response.message, calls, problem)
             request = replace(request, messages=[*request.messages, *feedback])
