@@ -118,9 +118,11 @@ class RunState:
         return RunState(info, [Message("user")], "cancelled", has_key=True, withdrawn=True)
 
     def copy(self, messages: list[Message] | None = None) -> "RunState":
-        """Its lists and dicts are its own, but for given `messages`. Their items are immutable."""
-        values = [v.copy() if type(v) in (list, dict) else v for v in _after_messages(self)]
-        return RunState(self.info, self.messages.copy() if messages is None else messages, *values)
+        """What a run changes in place is its own, but for given `messages`."""
+        own = self.messages.copy() if messages is None else messages
+        copy = RunState(self.info, own, *_after_messages(self))
+        copy.calls, copy.found_tools = self.calls.copy(), self.found_tools.copy()
+        return copy
 
 
 _after_messages = attrgetter(*(each.name for each in fields(RunState)[2:]))

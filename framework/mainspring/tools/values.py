@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from decimal import Decimal
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
@@ -32,6 +33,7 @@ class Validated:
         self._instants: dict[str, str] = {}  # each time as it is shown, and in UTC
         self.data: dict[str, Any] = self._as_data(self.values, given)
 
+    @cached_property
     def identities(self) -> set[str]:
         """Two calls that share one are the same, however they spell a value or a default.
 

@@ -49,7 +49,7 @@ class Ledger:
     def __init__(self, state: RunState, tools: Mapping[str, ManagedTool], writes: Writes) -> None:
         self._state, self._tools, self._entries, self.writes = state, tools, state.calls, writes
         self.open = deque(state.open_calls())  # of the last turn, until history has their results
-        self._identities: dict[str, list[str]] = {}  # of the writes that were cleared
+        self._cleared: dict[str, Validated] = {}  # the values of writes, until they end
         self._delegated: dict[str, tuple[EndedCall, ...]] = {}
         self._ended: set[str] = set()  # those of the last turn that history has
         self._skips_later_writes = False
@@ -77,24 +77,24 @@ class Ledger:
             )
         if not tool.writes:
             return terms
-        identities = self._identities[call.id] = identities_of(call, validated)
+        self._cleared[call.id] = validated
         if stand_in := self.writes.stand_in_within(call.arguments):
             return _refused(terms, _COPIED.format(stand_in))
-        earlier = self.writes.in_run.find(tool, identities)
+        earlier = self.writes.in_run.find(tool, call, validated)
         if earlier and earlier.outcome == "unknown":
             return _refused(terms, "The same call was made before, and its outcome is unknown.")
         if earlier and not tool.repeatable:
             _advise_once(tool)
             return replace(terms, refusal=_REPEATED + earlier.result[:MAX_RECALLED_CHARS])
-        if self.writes.unknown_in_earlier_runs.find(tool, identities):
+        if self.writes.unknown_in_earlier_runs.find(tool, call, validated):
             return replace(terms, warning=IN_DOUBT)
         return terms
 
     def clear_ahead(self, call: ToolCall, tool: ManagedTool, before: set[Identity]) -> Clearance:
         """`clear` for a call whose turn has not come. `before` gathers the writes ahead of it."""
         terms = self.clear(call, tool)
-        identities = {(tool.name, identity) for identity in self._identities.get(call.id, ())}
-        is_repeat = not (tool.repeatable or before.isdisjoint(identities))
+        identities = {(tool.name, each) for each in identities_of(call, terms.validated)}
+        is_repeat = tool.writes and not (tool.repeatable or before.isdisjoint(identities))
         before |= identities
         return _refused(terms, "The same call comes earlier in this turn.") if is_repeat else terms
 
@@ -167,11 +167,9 @@ class Ledger:
         self._entries[call_id] = replace(entry, status=status, **changes)
 
     def _note_outcome(self, ended: EndedCall) -> None:
-        identities = self._identities.pop(ended.call.id, None)
-        if ended.may_have_acted and identities:
-            self.writes.in_run.add(ended, identities)
-        elif ended.outcome == "unknown":  # another process began it
-            self.writes.in_run.add_stored([ended])
+        validated = self._cleared.pop(ended.call.id, None)  # None if another process began it
+        if ended.outcome == "unknown" or (validated and ended.may_have_acted):
+            self.writes.in_run.add(ended, validated)
         self._skips_later_writes |= self._leaves_doubt(ended)
 
     def _leaves_doubt(self, ended: EndedCall) -> bool:

@@ -15,29 +15,27 @@ Identity = tuple[str, str]  # a tool's name, and one form of a call's values
 
 
 class WriteIndex:
-    """A stored call is validated again only when its tool is next called."""
+    """Calls are compared only when their tool is called again, which most never are."""
 
     def __init__(self) -> None:
-        self._by_identity: dict[Identity, EndedCall] = {}
-        self._unindexed: defaultdict[str, list[EndedCall]] = defaultdict(list)
+        self._by_tool: defaultdict[str, dict[str, EndedCall]] = defaultdict(dict)
+        self._unindexed: defaultdict[str, list[tuple[EndedCall, Validated | None]]]
+        self._unindexed = defaultdict(list)
 
-    def add(self, ended: EndedCall, identities: Iterable[str]) -> None:
-        for identity in identities:
-            known = self._by_identity.get(key := (ended.call.name, identity))
-            if known is None or ended.outcome == "unknown":
-                self._by_identity[key] = ended
+    def add(self, ended: EndedCall, validated: Validated | None = None) -> None:
+        self._unindexed[ended.call.name].append((ended, validated))
 
     def add_stored(self, calls: Iterable[EndedCall]) -> None:
         for ended in calls:
-            self._unindexed[ended.call.name].append(ended)
+            self.add(ended)
 
-    def find(self, tool: ManagedTool, identities: Iterable[str]) -> EndedCall | None:
-        for ended in self._unindexed.pop(tool.name, ()):
-            validated = None
-            with suppress(Exception):  # the tool may have changed since
-                validated = tool.check(ended.call.arguments)
-            self.add(ended, identities_of(ended.call, validated))
-        found = (self._by_identity.get((tool.name, identity)) for identity in identities)
+    def find(self, tool: ManagedTool, call: ToolCall, validated: Validated) -> EndedCall | None:
+        known = self._by_tool[tool.name]
+        for ended, values in self._unindexed.pop(tool.name, ()):
+            for identity in identities_of(ended.call, values or _checked_again(tool, ended.call)):
+                if identity not in known or ended.outcome == "unknown":
+                    known[identity] = ended
+        found = map(known.get, identities_of(call, validated)) if known else ()
         return next(filter(None, found), None)
 
 
@@ -81,7 +79,13 @@ class Writes:
 
 
 def identities_of(call: ToolCall, validated: Validated | None) -> list[str]:
-    return [spelling(call.arguments), *(validated.identities() if validated else ())]
+    return [spelling(call.arguments), *(validated.identities if validated else ())]
+
+
+def _checked_again(tool: ManagedTool, call: ToolCall) -> Validated | None:
+    with suppress(Exception):  # the tool may have changed since
+        return tool.check(call.arguments)
+    return None
 
 
 def _holds(value: Any, text: str) -> bool:

@@ -21,6 +21,16 @@ CONNECT_TIMEOUT = 10.0
 MAX_BODY_BYTES = 256_000_000
 
 
+# All given, since the SDK deep-copies its default for each one that is not.
+_OPTIONS: openai.RequestOptions = {
+    "max_retries": 0,
+    "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
+    "headers": {"x-stainless-retry-count": openai.omit},
+    "params": {},
+    "security": {"bearer_auth": True},
+}
+
+
 class Transport:
     def __init__(self, provider: Connection) -> None:
         self._provider = provider
@@ -33,23 +43,17 @@ class Transport:
         http = openai.DefaultAioHttpClient(
             verify=verify, follow_redirects=False, cookies=no_cookies
         )
-        self._sdk = openai.AsyncOpenAI(api_key=key, base_url=root, http_client=http)
-        # All given, since the SDK deep-copies its default for each one that is not.
-        self._options: openai.RequestOptions = {
-            "max_retries": 0,
-            "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
-            "headers": {
-                # The SDK's own can hold OpenAI's keys, which it takes from the environment.
-                **dict.fromkeys(self._sdk.default_headers, openai.omit),
-                "x-stainless-retry-count": openai.omit,
-                "Authorization": f"Bearer {key}",
-                "Content-Type": "application/json",
-                "User-Agent": "mainspring",
-                **provider.headers,
-            },
-            "params": {},
-            "security": {"bearer_auth": True},
+        http.headers.clear()
+        sdk = openai.AsyncOpenAI(api_key=key, base_url=root, http_client=http)
+        headers: dict[str, Any] = {
+            # The SDK's own can hold OpenAI's keys, which it takes from the environment.
+            **dict.fromkeys(sdk.default_headers, openai.omit),
+            "Authorization": f"Bearer {key}",
+            "Content-Type": "application/json",
+            "User-Agent": "mainspring",
+            **provider.headers,
         }
+        self._sdk = sdk.with_options(default_headers=headers)
 
     async def close(self) -> None:
         await self._sdk.close()
@@ -62,7 +66,7 @@ class Transport:
                 self._root + path + self._query,
                 cast_to=httpx2.Response,
                 content=_encoded(body),
-                options=self._options,
+                options=_OPTIONS,
                 stream=True,
             )
             try:
@@ -84,7 +88,10 @@ class Transport:
 
     async def _bounded(self, response: httpx2.Response) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in response.aiter_bytes():
+        chunks: Any = response.stream  # as it is, which saves setting up a decoder
+        async for chunk in (
+            response.aiter_bytes() if "content-encoding" in response.headers else chunks
+        ):
             if (size := size + len(chunk)) > MAX_BODY_BYTES:
                 raise ModelError(
                     f"{self._provider.name}: the reply passed {MAX_BODY_BYTES:,} bytes."
