@@ -37,6 +37,7 @@ class _Views:
     content: str
     attachments: tuple[Image | File, ...]
     tool_calls: tuple[ToolCall, ...]
+    reasoning: tuple[Reasoning, ...]
 
 
 @dataclass(frozen=True, init=False)
@@ -96,7 +97,7 @@ class Message(_Views):
         self.__post_init__()
 
     def __post_init__(self) -> None:
-        text, attachments, calls = [], [], []
+        text, attachments, calls, reasoning = [], [], [], []
         for part in self.parts:
             if isinstance(part, Text) and isinstance(part.text, str):
                 text.append(part.text)
@@ -104,19 +105,20 @@ class Message(_Views):
                 calls.append(part)
             elif isinstance(part, Image | File):
                 attachments.append(part)
-            elif not isinstance(part, Reasoning):
+            elif isinstance(part, Reasoning):
+                reasoning.append(part)
+            else:
                 raise TypeError("A message holds Text, Reasoning, Image, File and ToolCall parts.")
         vars(self).update(
-            content="".join(text), attachments=tuple(attachments), tool_calls=tuple(calls)
+            content="".join(text),
+            attachments=tuple(attachments),
+            tool_calls=tuple(calls),
+            reasoning=tuple(reasoning),
         )
 
     @property
     def images(self) -> tuple[Image, ...]:
         return tuple(part for part in self.attachments if isinstance(part, Image))
-
-    @property
-    def reasoning(self) -> tuple[Reasoning, ...]:
-        return tuple(part for part in self.parts if isinstance(part, Reasoning))
 
     def with_text(self, text: str) -> "Message":
         """A copy with this text in place of its own."""

@@ -68,7 +68,7 @@ class ManagedTool(ABC):
         """The tool's own copy of the values: history keeps what the model sent."""
 
     def check(self, arguments: dict[str, Any]) -> Validated:
-        return Validated(arguments, self.validate)
+        return Validated(arguments, self.validate, fixed_defaults=self._has_fixed_defaults)
 
     def needs_approval(self, terms: Clearance) -> bool:
         rule = self.options.approval
@@ -108,6 +108,15 @@ class ManagedTool(ABC):
     @cached_property
     def _check(self) -> SchemaCheck:
         return SchemaCheck(self.spec.parameters)
+
+    @cached_property
+    def _has_fixed_defaults(self) -> bool:
+        """A default that is made afresh is not in the schema, and a nested type can hide one."""
+        schema = self.spec.parameters
+        return "$defs" not in schema and all(
+            name in schema.get("required", ()) or (isinstance(each, dict) and "default" in each)
+            for name, each in schema.get("properties", {}).items()
+        )
 
     @cached_property
     def has_secrets(self) -> bool:

@@ -10,6 +10,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
@@ -19,6 +20,7 @@ from mainspring.messages.runs import Decision
 from mainspring.support.redaction import MASK
 
 _MAX_INTEGER_DIGITS = 100
+_PLAIN = frozenset((str, int, bool, type(None)))
 _TIME = re.compile(r'(?<=")\d{4}-[\d:.TZ+-]+(?=")')
 _canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
 
@@ -26,8 +28,14 @@ _canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
 class Validated:
     """`values` go to the tool. `data` is the same as JSON, with defaults, less secret types."""
 
-    def __init__(self, given: dict[str, Any], validate: Callable[[Any], dict[str, Any]]) -> None:
-        self._given, self._validate = given, validate
+    def __init__(
+        self,
+        given: dict[str, Any],
+        validate: Callable[[Any], dict[str, Any]],
+        *,
+        fixed_defaults: bool = False,
+    ) -> None:
+        self._given, self._validate, self._fixed_defaults = given, validate, fixed_defaults
         self.values = validate(given)
         self.secrets: list[Any] = []
         self._instants: dict[str, str] = {}  # each time as it is shown, and in UTC
@@ -40,7 +48,7 @@ class Validated:
         A default can be made afresh for each call, as an id is. Validating again shows which.
         """
         views = [self.data]
-        if self.data != self._given:
+        if not self._fixed_defaults and self.data != self._given:
             again = Validated(self._given, self._validate).data
             chosen = {name: value for name, value in self.data.items() if name in self._given}
             views += [chosen, _common(self.data, again)]
@@ -54,12 +62,12 @@ class Validated:
 
     def _as_data(self, value: Any, given: Any) -> Any:
         """Field by field, since a model's own serialisers can leave out what the tool gets."""
-        if value is None or type(value) in (str, int, bool):
+        if type(value) in _PLAIN:
             return value
-        if isinstance(value, Mapping):
+        if isinstance(value, dict | Mapping):
             known = given if isinstance(given, dict) else {}
-            keys = (str(self._as_data(key, None)) for key in value)
-            pairs = sorted(zip(keys, value.values(), strict=True), key=lambda pair: pair[0])
+            keys = [key if type(key) is str else str(self._as_data(key, None)) for key in value]
+            pairs = sorted(zip(keys, value.values(), strict=True), key=itemgetter(0))
             data = {key: self._as_data(item, known.get(key)) for key, item in pairs}
             return {key: data[key] for key in (*known, *data) if key in data}
         if isinstance(value, list | tuple):

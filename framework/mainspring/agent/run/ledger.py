@@ -141,7 +141,7 @@ class Ledger:
         message = Message(
             "tool",
             result.content,
-            result.images,
+            result.images or None,
             tool_call_id=call.id,
             outcome=result.outcome,
             delegated=self._delegated.pop(call.id, ()),

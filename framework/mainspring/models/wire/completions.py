@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from mainspring.messages.message import Message
-from mainspring.messages.parts import File, Image, Part, Reasoning, Text
+from mainspring.messages.parts import File, Image, Part, Text
 from mainspring.messages.turn import ChatRequest, ToolSpec
 from mainspring.models.provider import Provider
 from mainspring.models.wire.completions_reply import (
@@ -86,9 +86,9 @@ class CompletionsApi:
                 }
                 for call, call_id in zip(message.tool_calls, ids.assign(message), strict=True)
             ]
-        for part in message.parts if own and provider.replay_reasoning else ():
-            if isinstance(part, Reasoning) and part.origin in _REPLAYED:
-                encoded[part.origin] = part.signature or part.text
+        if own and message.reasoning and provider.replay_reasoning:
+            replayed = (part for part in message.reasoning if part.origin in _REPLAYED)
+            encoded.update((part.origin, part.signature or part.text) for part in replayed)
         if provider.required_reasoning_field:
             encoded.setdefault(provider.required_reasoning_field, "")
         return encoded

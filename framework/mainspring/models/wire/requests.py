@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from mainspring.messages.errors import InputError
@@ -121,6 +122,7 @@ def with_files_as_text(message: Message) -> Message:
     return replace(message, parts=tuple(map(readable, message.parts)))
 
 
+@lru_cache(maxsize=1024)
 def sendable_name(name: str) -> str:
     """A call that never had a usable name is still part of history."""
     return _UNUSABLE.sub("_", name)[:64] or "_"
