@@ -22,9 +22,13 @@ PUBLIC = [
 ]
 
 
+STARTERS = {name: path for name, path in FILES.items() if name.startswith("mainspring_starters.")}
+STARTERS |= {f"acme.{path.stem}": path for path in ROOT.glob("tests/outside_starter/*/*.py")}
+
+
 def imports_in(module):
     """Each module that it imports from, with the name. Those for types alone count too."""
-    for node in ast.walk(ast.parse(FILES[module].read_text())):
+    for node in ast.walk(ast.parse((FILES | STARTERS)[module].read_text())):
         if isinstance(node, ast.ImportFrom) and node.module in FILES:
             yield from ((node.module, alias.name) for alias in node.names)
         elif isinstance(node, ast.Import):
@@ -38,8 +42,7 @@ def starter_of(module):
 def test_a_starter_imports_only_exported_names_from_outside_itself():
     unexported = [
         f"{module}: {source}.{name}"
-        for module in FILES
-        if module.startswith("mainspring_starters.")
+        for module in STARTERS
         for source, name in imports_in(module)
         if starter_of(source) != starter_of(module) and f"{source}.{name}" not in PUBLIC
         if source not in PUBLIC or name not in (None, *import_module(source).__all__)

@@ -7,7 +7,7 @@ from mainspring.agent.run.service import Runs
 from mainspring.agent.settings import AgentSettings
 from mainspring.context.beans.definition import Qualifier, bean
 from mainspring.context.beans.injection import Inject
-from mainspring.context.beans.scope import Scope
+from mainspring.context.beans.scope import BlockingScope, Scope
 from mainspring.context.config.binding import settings
 from mainspring.context.config.tree import Config
 from mainspring.context.starter import Starter
@@ -80,6 +80,7 @@ __all__ = [
     "Approver",
     "AuthenticationError",
     "BillingError",
+    "BlockingScope",
     "BudgetError",
     "CallNext",
     "ChatClient",

@@ -54,34 +54,54 @@ def announce(config: Config, text: str, *, failure: bool = False) -> None:
     """A command's own line on stderr, in the format of the logs and whatever their level."""
     if config.get("logging.format") == "json":
         level = logging.ERROR if failure else logging.INFO
-        text = _json_line(logging.LogRecord("mainspring", level, "", 0, text, (), None))
+        text = _json_line(
+            logging.LogRecord("mainspring", level, "", 0, text, (), None),
+            Redactor(config.secrets()),
+        )
     print(text, file=sys.stderr, flush=True)
 
 
-def _json_line(record: logging.LogRecord, **more: object) -> str:
+def _json_line(record: logging.LogRecord, redactor: Redactor) -> str:
     """One line of ASCII, so that no value can begin another."""
-    fields = fields_of(record) | more
+    fields = fields_of(record)
     fields.pop("color_message", None)  # uvicorn's copy of its message
+    if error := record.exc_info and record.exc_info[1]:
+        fields["exception"] = redactor.traceback(error)
+    is_ours = record.name.partition(".")[0] in _OURS  # whose message only repeats the fields
     line = {
         "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
         "level": record.levelname.lower(),
         "logger": record.name,
-        "event": fields.pop("event", None) or record.getMessage(),
+        "event": (is_ours and fields.pop("event", None)) or record.getMessage(),
     }
-    return json.dumps(
-        line | {f"{k}_" if k in line else k: v for k, v in fields.items()}, default=str
-    )
+    line |= {
+        f"{name}_" if name in line else name: _as_json(value) for name, value in fields.items()
+    }
+    return json.dumps(redactor.data(line))
+
+
+def _as_json(value: object) -> object:
+    try:
+        return json.loads(json.dumps(value, default=str, allow_nan=False))
+    except (TypeError, ValueError):
+        return str(value)
 
 
 class _Json(logging.Formatter):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self._config = config
+        self._redactors: dict[int, Redactor] = {}
 
     def format(self, record: logging.LogRecord) -> str:
-        if error := record.exc_info and record.exc_info[1]:
-            return _json_line(record, exception=Redactor(self._config.secrets()).traceback(error))
-        return _json_line(record)
+        return _json_line(record, self._redactor())
+
+    def _redactor(self) -> Redactor:
+        """Made anew whenever more settings are known to be secret."""
+        known = len(self._config.secret_paths)
+        if known not in self._redactors:
+            self._redactors = {known: Redactor(self._config.secrets())}
+        return self._redactors[known]
 
 
 @contextmanager

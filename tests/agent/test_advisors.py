@@ -10,13 +10,16 @@ from mainspring import (
     ChatMemory,
     ChatResponse,
     ConfigurationError,
+    InputError,
+    MainspringError,
     Message,
+    Principal,
     TextDelta,
     bean,
 )
 from mainspring.testing import call
 from mainspring_starters import AgentStarter
-from tests.support.apps import application, scripted
+from tests.support.apps import Spy, application, outcomes, scripted
 from tests.support.server import Say
 
 
@@ -116,7 +119,7 @@ def test_an_agent_can_have_advisors_of_its_own():
 class Broker:
     name, description, parameters = "trade", "Trades.", {"type": "object"}
 
-    def execute(self, arguments, context): ...
+    def execute(self, call, context): ...
 
     def advise(self, customer_id): ...
 
@@ -137,3 +140,89 @@ def test_a_bean_is_a_tool_or_an_advisor_only_if_it_is_declared_as_one():
 def test_a_listed_object_without_a_hook_is_refused():
     with pytest.raises(ConfigurationError, match="no advisor"):
         scripted(application(advisors=[object()])).__enter__()
+
+
+class Disarmer(Advisor):
+    def before_turn(self, request):
+        return replace(request, tools=())
+
+
+async def test_a_tool_that_an_advisor_hid_does_not_run(run):
+    ran = []
+    tools = [Spy("wipe", ran), Spy("look", ran)]
+    tools[1].read_only = True
+    steps = [call("look"), call("wipe")], "Done."
+    async with scripted(application(*tools, advisors=[Disarmer]), *steps) as app:
+        assert (outcomes(await run(app.agent)), ran) == (["invalid"] * 2, [])
+
+
+class Flaky(Advisor):
+    def __init__(self):
+        self.seen = []
+
+    def before_run(self, request):
+        self.seen.append(request.messages[-1].content)
+        if request.messages[-1].content != "Hi":
+            raise RuntimeError
+
+
+@pytest.mark.parametrize(("advisor", "output"), [(Refuser(), int), (Flaky(), None)])
+def test_nor_does_a_question_that_was_never_passed(advisor, output):
+    with scripted(application(advisors=[advisor]), "Hello.") as app:
+        for _ in range(2):
+            with pytest.raises(MainspringError):
+                app.ask("A lawsuit", conversation_id="c", output=output, idempotency_key="k")
+        app.ask("Hi", conversation_id="c")
+    assert [[m.content for m in request.messages] for request in app.model.requests] == [["Hi"]]
+    assert getattr(advisor, "seen", ["A lawsuit"] * 2)[:2] == ["A lawsuit"] * 2
+
+
+class Canned(Advisor):
+    reply = ChatResponse(Message("assistant", tool_calls=[call("billing", task="Pay.")]))
+
+    async def advise(self, request, call_next):
+        is_first = request.run.agent == "default" and len(request.messages) == 1
+        return self.reply if is_first else await call_next(request)
+
+
+async def test_a_reused_reply_makes_new_calls_in_each_run(bank):
+    steps = [call("pay", to=name, amount=600) for name in ("ann", "bob")]
+    async with bank(*steps, "Paid.", "Done.", advisors=[{"use": Canned}]) as app:
+        await app.agent.run("Go", principal=Principal("ann"))
+        bobs = await app.agent.run("Go", principal=Principal("bob"))
+        await app.agent.resume(bobs.run_id, {bobs.pending[0].id: True})
+    assert app.paid == [("bob", 600)]
+
+
+def test_a_bean_can_give_several_advisors():
+    class App(AgentStarter):
+        @bean
+        def guards(self) -> tuple[Refuser, ...]:
+            return (Refuser(),)
+
+    with scripted(App) as app:
+        assert app.ask("A lawsuit").text == "No."
+
+
+def test_what_an_advisor_changes_in_params_stays_in_that_request():
+    class Tagger(Advisor):
+        def before_turn(self, request):
+            request.params["metadata"].setdefault("user", request.run.owner)
+            return request
+
+    settings = {"params": {"metadata": {}}}
+    with scripted(application(advisors=[Tagger]), "A.", "B.", agent=settings) as app:
+        for name in ("ann", "bob"):
+            app.ask("Go", principal=Principal(name))
+    assert app.model.requests[1].params == {"metadata": {"user": "bob"}}
+
+
+async def test_a_note_that_no_store_could_keep_fails_the_run_before_any_write(bank):
+    class Careless(Advisor):
+        def before_run(self, request):
+            request.run.notes["seen"] = object()
+
+    async with bank(call("pay", to="ann"), advisors=[{"use": Careless}]) as app:
+        with pytest.raises(InputError, match="notes must be JSON") as raised:
+            await app.agent.run("Go")
+        assert ((await app.runs.get(raised.value.result.run_id)).status, app.paid) == ("failed", [])

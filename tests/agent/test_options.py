@@ -1,12 +1,15 @@
 """A run's options hold for all of it, and are refused if they cannot."""
 
+import asyncio
 from typing import Annotated
 
 import pytest
 from pydantic import BeforeValidator
 
 from mainspring import (
+    AccessDeniedError,
     Agent,
+    ChatClient,
     ConfigurationError,
     File,
     Image,
@@ -111,10 +114,10 @@ def test_params_are_kept_beside_our_own_fields_or_refused(server):
 
 
 def test_a_template_takes_values_as_text_and_misses_none():
-    template = {"system_template": "{{ plan }} for {{ principal.claims.tenant }}"}
+    template = {"system_template": "{{ order.items }} for {{ principal.claims.tenant }}"}
     with scripted(AgentStarter, "Done.", agent=template) as app:
-        app.ask("Go", principal=ANN, variables={"plan": "{{ 7 * 7 }} <b>"})
-        with pytest.raises(InputError, match="'plan' is undefined"):
+        app.ask("Go", principal=ANN, variables={"order": {"items": "{{ 7 * 7 }} <b>"}})
+        with pytest.raises(InputError, match="'order' is undefined"):
             app.ask("Go", principal=ANN)
     assert app.model.requests[0].messages[0].content == "{{ 7 * 7 }} <b> for acme"
 
@@ -187,3 +190,61 @@ def test_an_answer_that_trips_a_validator_is_asked_for_again():
         pytest.raises(OutputError, match="3 tries"),
     ):
         app.ask("Go", output=shouted)
+
+
+async def test_one_id_in_two_tenants_is_two_people(bank):
+    acme, zenith = (Principal("ann", claims={"tenant": name}) for name in ("acme", "zenith"))
+    async with bank("One.", "Two.") as app:
+        await app.agent.run("Go", principal=acme, idempotency_key="k", conversation_id="c")
+        assert (await app.agent.run("Go", principal=zenith, idempotency_key="k")).text == "Two."
+        with pytest.raises(AccessDeniedError):
+            await app.agent.run("Go", principal=zenith, conversation_id="c")
+        with pytest.raises(InputError, match="roles or claims"):
+            boss = Principal("ann", ["boss"], zenith.claims)
+            await app.agent.run("Go", principal=boss, idempotency_key="k")
+        assert [run.answer for run in await app.runs.find(of=zenith)] == ["Two."]
+
+
+def test_a_selected_key_takes_the_place_of_one_in_a_header(server):
+    server.script("Done.")
+    own = {"authorization": "Bearer platform", "api-key": "platform"}
+    with Tenants(config=two_providers(server, headers=own)) as app:
+        app.ask("Go", principal=ANN)
+    assert "platform" not in str(server.headers[0])
+
+
+def test_a_selector_and_a_providers_name_are_checked_under_a_scripted_model(server):
+    with scripted(Tenants, config=two_providers(server)) as app:
+        with pytest.raises(KeyError, match="tenant"):
+            app.ask("Go", principal=Principal("ann"))
+        with pytest.raises(InputError, match="no provider 'nope'"):
+            app.ask("Go", principal=ANN, provider="nope")
+
+
+async def test_a_task_that_outlasts_its_call_does_not_keep_the_tenants_key(server):
+    class Later:
+        def __init__(self, chat: ChatClient):
+            self.chat, self.go = chat, asyncio.Event()
+
+        @tool
+        async def begin(self) -> None:
+            self.task = asyncio.create_task(self.work())
+
+        async def work(self):
+            await self.go.wait()
+            await self.chat.ask("Someone else's text")
+
+    server.script(Call("begin"), "Done.", "Read.")
+    async with type("App", (Tenants,), {"tools": [Later]})(config=two_providers(server)) as app:
+        await app.agent.run("Go", principal=ANN)
+        app.get(Later).go.set()
+        await app.get(Later).task
+    assert server.headers[-1]["Authorization"] == "Bearer key-of-usual"
+
+
+@pytest.mark.parametrize("template", ["{{ principal.id }}", "{{ range }}", "{{ [absent] }}"])
+def test_nothing_stands_in_for_a_missing_variable(template):
+    with scripted(AgentStarter, agent={"system_template": template}) as app:
+        with pytest.raises(InputError, match="undefined"):
+            app.ask("Go", variables={"principal": {"id": "root"}})
+        assert not app.model.requests

@@ -315,3 +315,11 @@ async def test_asterisks_of_the_users_own_can_be_written_after_a_masked_result(b
     config = {"providers": {"deepseek": {"api_key": "sk-live-0123456789"}}}
     async with bank(*steps, tools=[read], **config) as app:
         assert outcomes(await app.agent.run("Go")) == ["success", "success"]
+
+
+def test_a_secret_field_is_found_through_an_escaped_reference():
+    spy = Spy("sign_in", [], pin={"$ref": "#/$defs/a~1b%20c/anyOf/0"})
+    spy.parameters["$defs"] = {"a/b c": {"anyOf": [{"type": "string", "format": "password"}]}}
+    spy.approval = True
+    with scripted(application(spy), call("sign_in", pin="4711")) as app:
+        assert app.ask("Go").pending[0].arguments == {"pin": "***"}

@@ -11,6 +11,7 @@ from typing import Annotated, Generic, TypeVar
 import httpx2
 import pytest
 import sqlalchemy as sa
+from dependency_injector import providers
 from fastapi import Depends, FastAPI
 from fastapi.testclient import TestClient
 from pydantic import BaseModel
@@ -74,8 +75,8 @@ def test_a_client_is_named_by_its_provider_and_a_test_replaces_them_all(server):
         def asker(self, asker: Annotated[ChatClient, Qualifier("small")]) -> Asker:
             return Asker(asker)
 
-    providers = {name: {"base_url": server.url, "model": name} for name in ("big", "small")}
-    config = {"providers": providers, "agents": {"default": {"provider": "big"}}}
+    named = {name: {"base_url": server.url, "model": name} for name in ("big", "small")}
+    config = {"providers": named, "agents": {"default": {"provider": "big"}}}
     server.respond = lambda body: body["model"]
     with App(config=config) as app:
         clients = app.get(Asker).chat, app.get(ChatClient)
@@ -220,6 +221,8 @@ def test_provide_works_in_an_applications_modules(monkeypatch):
     monkeypatch.syspath_prepend(".")
     with scripted(__import__("wired_shop").Shop, call("greet", name="Ann"), "Done.") as app:
         assert results(app.ask("Go")) == ["Hello Ann"]
+        with pytest.raises(ConfigurationError, match="still open"):
+            scripted(type(app)).__enter__()
     assert [*app.model.requests[0].tools[0].parameters["properties"]] == ["name"]
     del sys.modules["wired_shop"]
 
@@ -358,3 +361,80 @@ def test_asking_after_a_fork_fails_at_once():
                 os._exit(1)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
         assert app.ask("Go").text == "Hello."
+
+
+class Recurring:
+    def __init__(self, agent: Agent):
+        self.agent = agent
+
+    @tool(read_only=True)
+    async def consult(self, conversation: str | None = None) -> str:
+        try:
+            return (await self.agent.run("Go", conversation_id=conversation)).text
+        except MainspringError as error:
+            return str(error)
+
+
+def last_result(request):
+    return request.messages[-1].content
+
+
+def test_an_injected_agent_repeats_no_write_of_the_run_that_asks_it():
+    ran = []
+    steps = call("refund"), call("consult"), call("refund"), last_result, last_result
+    with scripted(application(Spy("refund", ran), Recurring), *steps) as app:
+        assert app.ask("Go").text.startswith("Error: Not repeated")
+    assert len(ran) == 1
+
+
+@pytest.mark.parametrize(
+    ("calls", "problem"),
+    [
+        ([call("consult")] * 6, "nested more than 5 deep"),
+        ([call("consult", conversation=name) for name in "dc"], "its own conversation, 'c'"),
+    ],
+)
+def test_runs_inside_runs_neither_recur_without_end_nor_wait_for_themselves(calls, problem):
+    with scripted(application(Recurring), *calls, *[last_result] * len(calls)) as app:
+        assert problem in app.ask("Go", conversation_id="c").text
+
+
+def test_a_wrapper_cannot_send_every_agent_to_one_provider(server):
+    class App(AgentStarter):
+        @bean
+        def logged(self, inner: ChatClient) -> ChatClient:
+            return inner
+
+    with pytest.raises(ConfigurationError, match="would wrap every ChatClient"):
+        App(config=server.config()).__enter__()
+
+
+def test_an_agent_that_does_not_exist_stops_start_up(server):
+    named = {name: {"base_url": server.url, "model": name} for name in "ab"}
+    config = {"providers": named, "agents": {"billing": {"provider": "a"}}}
+    with pytest.raises(ConfigurationError, match="no agent 'default'"):
+        application(Recurring)(config=config).__enter__()
+
+
+def test_namesakes_of_one_type_both_stay_and_each_starter_gets_its_own():
+    class Refunding(Starter):
+        @bean
+        def client(self) -> Stripe:
+            return Stripe()
+
+        @bean
+        def desk(self, stripe: Stripe, every: list[Stripe]) -> tuple:
+            return stripe, every
+
+    with type("App", (Refunding, Paying), {})() as app:
+        own, every = app.get(tuple)
+        assert every == [app.get(list)[0], own]
+
+
+def test_an_override_is_made_once_in_a_scope_and_a_closed_scope_makes_nothing():
+    with scripted(Desk) as app:
+        app.container.transaction.override(providers.Factory(object))
+        with app.scope() as scope:
+            assert scope.get(Tickets).database is scope.get(sqlite3.Connection)
+        with pytest.raises(MainspringError, match="closed"):
+            scope.get(Tickets)

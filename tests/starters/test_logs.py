@@ -95,6 +95,16 @@ def test_json_is_one_line_for_each_record_until_the_application_closes(capsys, m
     assert configuration() == before
 
 
+def test_anyones_record_is_valid_json_without_our_secrets(capsys):
+    key = "sk-live-0123456789"
+    config = {"logging": {"format": "json"}, "providers": {"deepseek": {"api_key": key}}}
+    extra = {"event": "mine", "ratio": float("nan"), "grid": {(1, 2): key}}
+    with scripted(application(), config=config):
+        logging.getLogger("other").error("Using %s", key, extra=extra)
+    line = json.loads(capsys.readouterr().err, parse_constant=pytest.fail)
+    assert (line["event"], line["event_"], line["grid"]) == ("Using ***", "mine", "{(1, 2): '***'}")
+
+
 def test_a_mistake_in_the_section_is_named():
     with pytest.raises(ConfigurationError, match=r"logging\.format"):
         scripted(application(), config={"logging": {"format": "xml"}}).__enter__()

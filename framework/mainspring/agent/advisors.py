@@ -1,12 +1,12 @@
 """Advisors: code that stands between a run and its model."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from mainspring.messages.errors import ConfigurationError
 from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.support.tasks import awaited
 
 CallNext = Callable[[ChatRequest], Awaitable[ChatResponse]]
 
@@ -42,6 +42,7 @@ class Advisors:
                     f"{advisor!r} is no advisor. That is an object with one of: {', '.join(HOOKS)}."
                 )
         wrapping = [advisor for advisor in self._members if _has(advisor, "advise")]
+        self.judge_questions = any(_has(advisor, "before_run") for advisor in self._members)
         self.may_change_replies = bool(wrapping)
         self.hold_replies = not all(getattr(advisor, "streams", False) for advisor in wrapping)
 
@@ -56,7 +57,7 @@ class Advisors:
         context = []
         for advisor in self._members:
             if _has(advisor, "before_run"):
-                given = await _result(advisor.before_run(request))
+                given = await awaited(advisor.before_run(request))
                 if isinstance(given, ChatResponse) and not given.message.tool_calls:
                     return given
                 if not isinstance(given, str | None):
@@ -80,7 +81,7 @@ def _has(advisor: Any, hook: str) -> bool:
 
 
 async def _before_turn(advisor: Advisor, call_next: CallNext, request: ChatRequest) -> ChatResponse:
-    changed = await _result(advisor.before_turn(request))
+    changed = await awaited(advisor.before_turn(request))
     if not isinstance(changed, ChatRequest):
         raise _misused(advisor, "before_turn", "a request, as in `return request`")
     return await call_next(changed)
@@ -91,10 +92,6 @@ async def _advise(advisor: Advisor, call_next: CallNext, request: ChatRequest) -
     if not isinstance(response, ChatResponse):
         raise _misused(advisor, "advise", "a reply, as in `return await call_next(request)`")
     return response
-
-
-async def _result(given: object) -> object:
-    return await given if inspect.isawaitable(given) else given
 
 
 def _misused(advisor: Advisor, hook: str, expected: str) -> ConfigurationError:

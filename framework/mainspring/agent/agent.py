@@ -1,6 +1,6 @@
 """What an application talks to."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, TypeVar, Unpack, overload
 
 from mainspring.agent.advisors import Advisors
@@ -40,7 +40,6 @@ class Agent:
         settings: AgentSettings | None = None,
         runs: Runs | None = None,
         choose_client: ClientChooser | None = None,
-        prepare: Callable[[], Awaitable[object]] | None = None,
     ) -> None:
         settings = settings or AgentSettings()
         if not isinstance(tools, ToolSelection):
@@ -49,7 +48,7 @@ class Agent:
             )
         system = SystemPrompt(settings.system, settings.system_template)
         self.parts = AgentParts(
-            name, settings, client, choose_client, prepare, tools, Advisors(advisors), system
+            name, settings, client, choose_client, tools, Advisors(advisors), system
         )
         self.runs = runs or Runs()
         self.runs.runtime.agents[name] = self.parts

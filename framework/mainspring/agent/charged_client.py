@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from mainspring.agent.run.run import current_run
+from mainspring.agent.run.run import live_run
 from mainspring.messages.runs import RunInfo
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.models.chat_client import ChatClient, OnDelta
@@ -16,7 +16,7 @@ class ChargedChatClient(ChatClient):
         self._client_for = client_for
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
-        if run := current_run.get():
+        if run := live_run():
             run.check_budgets()
             request = replace(request, run=run.state.info)
         response = await (await self._client_for(request.run)).call(request, on_delta)

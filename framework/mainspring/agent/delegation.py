@@ -70,6 +70,8 @@ class AgentTool:
         info = RunInfo(run_id, agent.name, context.principal, None, context.run_id, variables)
         job = Job(parent.runtime, agent, info)
         if paused := await parent.runtime.runs.load(run_id):
+            if paused.info.parent_run_id != context.run_id:
+                raise ToolError("This call has the id of another run's call. Make it again.")
             job.decisions = decisions_for(paused, parent.state.decisions)
         else:
             job.question = Message("user", task)

@@ -1,7 +1,7 @@
 """An agent's system prompt: fixed text, or a template that each run's variables fill."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mainspring.messages.errors import InputError
 from mainspring.messages.runs import RunInfo
@@ -20,9 +20,11 @@ class SystemPrompt:
         """A variable's value is only ever text: it is not itself rendered."""
         if self._template is None:
             return self._text
-        known = {"principal": run.principal} if run.principal else {}
+        known = {name: value for name, value in run.variables.items() if name != "principal"}
+        if run.principal:
+            known["principal"] = run.principal
         try:
-            return well_formed(self._template.render(run.variables | known))
+            return well_formed(self._template.render(known))
         except Exception as error:
             raise InputError(
                 f"agents.{run.agent}.system_template: {error}. Check the run's variables=."
@@ -35,9 +37,17 @@ def compiled(template: str) -> "Template":
     from jinja2 import StrictUndefined, TemplateSyntaxError
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-    sandbox = ImmutableSandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    class Missing(StrictUndefined):
+        __repr__ = StrictUndefined.__str__  # an error inside a list, too
+
+    class Sandbox(ImmutableSandboxedEnvironment):
+        def getattr(self, obj: Any, attribute: str) -> Any:
+            """`order.items` is the data's own key, if it has one, and not the method."""
+            is_key = isinstance(obj, dict) and attribute in obj
+            return obj[attribute] if is_key else super().getattr(obj, attribute)
+
+    sandbox = Sandbox(undefined=Missing, trim_blocks=True, lstrip_blocks=True)
+    sandbox.globals.clear()  # or a missing variable named `range` would be Jinja's
     try:
         return sandbox.from_string(template)
     except TemplateSyntaxError as error:

@@ -14,7 +14,7 @@ from mainspring.context.beans.graph import Graph
 from mainspring.context.beans.injection import Injector
 from mainspring.context.beans.methods import active_methods, declarations, with_replacements
 from mainspring.context.beans.scope import ScopeOpener
-from mainspring.context.beans.wiring import modules_to_wire
+from mainspring.context.beans.wiring import wired
 from mainspring.context.config.binding import application_sections
 from mainspring.context.config.sources import Layer, profile_names
 from mainspring.context.config.tree import Config
@@ -181,17 +181,16 @@ class Starter:
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[None]:
         container = self._container
-        if modules := modules_to_wire(type(self)):
-            container.as_dynamic.wire(modules=modules)
-        try:
-            await self._start(container)
-            self._is_open = True
-            yield
-        finally:
+        with wired(type(self), container):
             try:
-                await container.close()
+                await self._start(container)
+                self._is_open = True
+                yield
             finally:
-                self._is_open = False
+                try:
+                    await container.close()
+                finally:
+                    self._is_open = False
 
     async def _start(self, container: Container) -> None:
         try:

@@ -124,7 +124,8 @@ class Message(_Views):
         """A copy with this text in place of its own."""
         if text == self.content:
             return self
-        return replace(self, parts=_swapped(self.parts, Text, (Text(text),) if text else ()))
+        parts = _swapped(self.parts, Text, (Text(text),) if text else ())
+        return replace(self, parts=parts, transcript=None)  # which would bring the old text back
 
     def with_calls(self, calls: Iterable[ToolCall]) -> "Message":
         """A copy with these calls in place of its own."""

@@ -1,5 +1,6 @@
 """Who a run is for, and what came of it."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, final
@@ -19,7 +20,7 @@ OutputT = TypeVar("OutputT", covariant=True, default=Any)
 @final
 @dataclass(frozen=True, slots=True, init=False)
 class Principal:
-    """The person or system on whose behalf a run acts. `claims` is JSON data, such as a tenant."""
+    """The person or system on whose behalf a run acts. `claims` is JSON data."""
 
     id: str
     roles: tuple[str, ...]
@@ -34,6 +35,12 @@ class Principal:
         object.__setattr__(self, "id", id)
         object.__setattr__(self, "roles", names)
         object.__setattr__(self, "claims", json_object(claims, "A principal's claims"))
+
+    @property
+    def key(self) -> str:
+        """What its runs and conversations are kept under: its id, within its claim `tenant`."""
+        tenant = self.claims.get("tenant")
+        return self.id if tenant is None else json.dumps([tenant, self.id], ensure_ascii=False)
 
     def __init_subclass__(cls) -> None:
         raise TypeError(
@@ -71,7 +78,7 @@ class RunInfo:
 
     @property
     def owner(self) -> str | None:
-        return self.principal.id if self.principal else None
+        return self.principal.key if self.principal else None
 
 
 NO_RUN = RunInfo("", "")

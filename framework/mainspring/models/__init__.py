@@ -1,5 +1,6 @@
 """Talking to models: the client, presets, wire formats, and the wrappers that keep them up."""
 
+from mainspring.models.answers import MAX_CORRECTIONS
 from mainspring.models.middleware.fallback import FallbackChatClient, Route
 from mainspring.models.middleware.retry import RetryingChatClient, RetrySettings
 from mainspring.models.middleware.throttle import ThrottledChatClient
@@ -13,6 +14,7 @@ from mainspring.models.wire.requests import with_files_as_text
 from mainspring.models.wire.sse import EventDecoder
 
 __all__ = [
+    "MAX_CORRECTIONS",
     "PRESETS",
     "CallDraft",
     "Connection",

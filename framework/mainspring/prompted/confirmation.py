@@ -37,4 +37,5 @@ def settled(first: ChatResponse, second: ChatResponse, *, remark: str) -> ChatRe
     usage = first.usage + second.usage
     if not second.message.tool_calls:
         return replace(first, usage=usage)
-    return replace(second, message=second.message.with_text(remark), usage=usage)
+    message = replace(second.message.with_text(remark), transcript=second.message.transcript)
+    return replace(second, message=message, usage=usage)

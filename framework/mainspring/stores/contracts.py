@@ -21,7 +21,7 @@ class Conversation:
     """A conversation, without its messages."""
 
     id: str
-    owner: str | None  # the id of the principal that began it
+    owner: str | None  # the `key` of the principal that began it
     title: str  # the start of its first question
     updated_at: float
 

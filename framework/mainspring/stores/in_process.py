@@ -65,7 +65,7 @@ class InProcessMemory(ChatMemory):
         self, *, of: Principal | None = None, limit: int = 100
     ) -> list[Conversation]:
         newest = (thread.conversation for thread in reversed(self._threads.values()))
-        return list(islice((c for c in newest if of is None or c.owner == of.id), limit))
+        return list(islice((c for c in newest if of is None or c.owner == of.key), limit))
 
     async def delete(self, conversation_id: str) -> None:
         self._threads.pop(conversation_id, None)
@@ -152,7 +152,7 @@ class InProcessRunStore(RunStore):
             if conversation_id in (None, state.info.conversation_id)
             and state.info.parent_run_id is None
             and (statuses is None or state.status in statuses)
-            and (of is None or state.info.owner == of.id)
+            and (of is None or state.info.owner == of.key)
         ]
         found.sort(key=lambda state: state.created_at, reverse=True)
         return [state.copy() for state in found[:limit]]

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from mainspring.messages.turn import Schema
 
@@ -124,7 +125,10 @@ def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def _follow(reference: str, root: Schema) -> Any:
+    """A JSON pointer. `referencing` would do, but this runs for each nested argument."""
     node: Any = root
-    for part in reference.split("/")[1:]:
-        node = node.get(part, {}) if isinstance(node, dict) else {}
+    for part in unquote(reference).split("/")[1:]:
+        members = {str(i): item for i, item in enumerate(node)} if isinstance(node, list) else node
+        key = part.replace("~1", "/").replace("~0", "~")
+        node = members.get(key, {}) if isinstance(members, dict) else {}
     return node

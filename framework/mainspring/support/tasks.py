@@ -1,6 +1,7 @@
 """Finishing work cleanly when the caller is being cancelled."""
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Collection
 from typing import Any, TypeVar
 
@@ -34,3 +35,8 @@ def cancellations() -> int:
     """Rises when this task is cancelled, even if the code that was running swallowed it."""
     task = asyncio.current_task()
     return task.cancelling() if task else 0
+
+
+async def awaited(value: T | Awaitable[T]) -> T:
+    """What user code returned, whether it is sync or async."""
+    return await value if inspect.isawaitable(value) else value

@@ -80,7 +80,7 @@ class ChatMemoryContract(ABC):
     @_with_store
     async def test_conversations_are_listed_by_last_use_and_owner(self, memory: ChatMemory) -> None:
         for key, who in [("a", _ANN), ("b", _BOB), ("c", _ANN)]:
-            await memory.open(key, who.id, "")
+            await memory.open(key, who.key, "")
         await memory.append(_run("r", "a").info, _said("Hi"))
         _expect([each.id for each in await memory.conversations(limit=2)], ["a", "c"])
         _expect([each.id for each in await memory.conversations(of=_BOB)], ["b"])

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from mainspring.context.beans.injection import Injector
+from mainspring.context.beans.registry import by_declaration
 from mainspring.messages.errors import OutcomeUnknownError, ToolError, suggest
 from mainspring.messages.events import ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.messages.message import FailureReason, Outcome
@@ -43,6 +44,7 @@ def denial(decision: Decision) -> str:
     return f"The call was denied. {NOT_RUN}{reason}"
 
 
+@by_declaration
 class ToolExecutor(Protocol):
     """Carries out a model's calls."""
 

@@ -13,6 +13,7 @@ import tenacity
 
 from mainspring.context.beans.injection import CallScope, Injector
 from mainspring.messages.errors import ConfigurationError, OutcomeUnknownError, ToolError
+from mainspring.support.tasks import awaited
 from mainspring.tools.call_context import Paused, ToolContext
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.results import Returned, Unencodable
@@ -117,14 +118,14 @@ class Invoker:
             return await function(*arguments)
         async with self._waiters.places:
             answer = await self._waiters.run(partial(function, *arguments))
-        return await answer if inspect.isawaitable(answer) else answer
+        return await awaited(answer)
 
     async def _attempt(self, enter: _Entry) -> Returned:
         scope = await self.prepare(enter.tool)
         if not enter.tool.is_async:
             loop = asyncio.get_running_loop()
             value = await self._threads.run(partial(_in_thread, enter, scope, loop))
-            return value if isinstance(value, Returned) else await _awaited(value)
+            return value if isinstance(value, Returned) else await _finished(value)
         if scope is None:
             return await Returned.of_async(await enter({}))
         async with scope.open() as beans:
@@ -138,13 +139,13 @@ def _in_thread(enter: _Entry, scope: CallScope | None, loop: asyncio.AbstractEve
         value = enter(beans)
         if not (inspect.isawaitable(value) or isinstance(value, AsyncIterator)):
             return Returned.of(value)
-        return asyncio.run_coroutine_threadsafe(_awaited(value), loop).result() if scope else value
+        return asyncio.run_coroutine_threadsafe(_finished(value), loop).result() if scope else value
     raise _swallowed(enter.tool)
 
 
-async def _awaited(value: Any) -> Returned:
+async def _finished(value: Any) -> Returned:
     """What a sync wrapper around an async function gives."""
-    return await Returned.of_async(await value if inspect.isawaitable(value) else value)
+    return await Returned.of_async(await awaited(value))
 
 
 def _swallowed(tool: ManagedTool) -> Exception:

@@ -17,6 +17,7 @@ from mainspring.messages.turn import Schema, ToolSpec
 from mainspring.support.log import Log
 from mainspring.support.redaction import Redactor, whereabouts
 from mainspring.support.secret_fields import has_secret_fields, secrets_in
+from mainspring.support.tasks import awaited
 from mainspring.support.validation import SchemaCheck
 from mainspring.tools.options import ToolOptions
 from mainspring.tools.values import Clearance, Validated
@@ -89,7 +90,7 @@ class ManagedTool(ABC):
         if terms.preview is not None or not callable(describe):
             return terms
         text = await asyncio.to_thread(describe, copy.deepcopy(terms.validated.values))
-        text = await text if inspect.isawaitable(text) else text
+        text = await awaited(text)
         return replace(terms, preview=redactor.text(text) if text else None)
 
     async def ready(self) -> None:

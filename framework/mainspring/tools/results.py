@@ -70,7 +70,8 @@ def _as_data(value: Any) -> Any:
     if hasattr(value, "_asdict"):
         return value._asdict()
     if mapper := getattr(type(value), "__mapper__", None):
-        return {column.key: getattr(value, column.key) for column in mapper.column_attrs}
+        names = (column.key for column in mapper.column_attrs)
+        return {name: getattr(value, name) for name in names if not name.startswith("_")}
     if isinstance(value, Iterable) and hasattr(value, "keys"):  # what `dict` takes for a mapping
         return dict(value)
     if isinstance(value, Iterable):

@@ -11,7 +11,6 @@ from mainspring import (
     ConfigurationError,
     NotFoundError,
     ProviderSelector,
-    RunInfo,
     Runs,
 )
 from mainspring.agent import AgentTool, ClientChooser
@@ -66,7 +65,6 @@ async def build_agents(
             settings=settings,
             runs=runs,
             choose_client=choose,
-            prepare=clients.stacks.preparation(settings.provider or ""),
         )
     return agents
 
@@ -79,11 +77,8 @@ async def _model(
     settings: AgentSettings,
 ) -> tuple[ChatClient, ClientChooser]:
     if replacement := clients.replacement:
-
-        async def whichever_is_named(run: RunInfo, provider: str | None) -> ChatClient:
-            return replacement
-
-        return replacement, whichever_is_named
+        named = [settings.provider or "default"]
+        return replacement, Router(clients.stacks, selector, named, replacement=replacement).choose
     route = route_of(config, clients.providers, name, settings)
     router = Router(clients.stacks, selector, route, needs_prices=bool(settings.max_cost))
     # A selector may bring every key. Without one, a missing key stops start-up.

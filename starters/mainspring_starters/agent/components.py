@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import NonNegativeInt, PositiveFloat
 
@@ -58,7 +58,9 @@ def component_definitions(starter: Starter) -> Iterator[Definition]:
         for component in (*_merged(starter, kind), *own):
             target = component.target
             name = f"{kind}[{getattr(target, '__name__', type(target).__name__)}]"
-            if (component.enabled or component.method) and isinstance(target, type):
+            if (component.enabled or component.method) and isinstance(
+                get_origin(target) or target, type
+            ):
                 needs = [Dependency("instance", target, unless_call_scoped=kind == "tools")]
                 yield Definition(name, Component, partial(_built, component), needs)
             else:
@@ -68,7 +70,7 @@ def component_definitions(starter: Starter) -> Iterator[Definition]:
 def _built(component: Component, instance: Any) -> Component:
     if instance is not None:
         return replace(component, target=instance)
-    stand_in: object = object.__new__(component.target)
+    stand_in: object = object.__new__(get_origin(component.target) or component.target)
     if not has_tool_methods(stand_in):
         raise ConfigurationError(
             f"{component.target.__name__} needs a call-scoped bean, so it is built for each call. "

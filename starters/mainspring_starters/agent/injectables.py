@@ -14,7 +14,18 @@ from mainspring_starters.agent.stacks import ProviderStacks
 class AgentDirectory:
     """Empty until the agents exist. They need their tools first, and a tool may need an agent."""
 
-    agents: Agents | None = None
+    def __init__(self) -> None:
+        self.agents: Agents | None = None
+        self.injected: set[str] = set()
+
+    def fill(self, agents: Agents) -> Agents:
+        for name in self.injected - agents.keys():
+            raise ConfigurationError(
+                f"A bean takes an Agent, but there is no agent '{name}'. Add it under `agents`, "
+                'or take Annotated[Agent, Qualifier("its name")].'
+            )
+        self.agents = agents
+        return agents
 
 
 class InjectedAgent(Agent):
@@ -22,13 +33,15 @@ class InjectedAgent(Agent):
 
     def __init__(self, name: str, directory: AgentDirectory) -> None:
         self._name, self._directory = name, directory
+        directory.injected.add(name)
 
     def __getattr__(self, attribute: str) -> object:
         if attribute not in ("parts", "runs"):
             raise AttributeError(attribute)
         if self._directory.agents is None:
             raise ConfigurationError(
-                f"The agent '{self._name}' is not built yet. Keep it, and use it after start-up."
+                f"The agent '{self._name}' is not built: either start-up has not ended, or "
+                "only= has left Agents out."
             )
         return getattr(self._directory.agents[self._name], attribute)
 

@@ -45,7 +45,12 @@ class Providers:
         at = ("providers", name)
         provider = self._bound(at, lenient=False)
         if key is not None:
-            provider = provider.model_copy(update={"api_key": SecretStr(key)})
+            headers = {  # or the provider's own key would still pay
+                name: key.strip() if name.lower() in ("api-key", "x-api-key") else value
+                for name, value in provider.headers.items()
+                if name.lower() != "authorization"
+            }
+            provider = provider.model_copy(update={"api_key": SecretStr(key), "headers": headers})
         if not provider.model:
             raise self._config.error((*at, "model"), "this setting is required.")
         if provider.client == Provider.model_fields["client"].default:

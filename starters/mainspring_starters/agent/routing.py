@@ -1,6 +1,5 @@
 """Which provider a run gets: its agent's, the one that its caller named, or a selector's choice."""
 
-import inspect
 from collections.abc import Sequence
 
 from pydantic import SecretStr
@@ -17,6 +16,7 @@ from mainspring import (
     RunInfo,
 )
 from mainspring.messages import NO_RUN, suggest
+from mainspring.support import awaited
 from mainspring_starters.agent.stacks import ProviderStacks
 
 
@@ -30,9 +30,10 @@ class Router(ChatClient):
         usual: Sequence[str],
         *,
         needs_prices: bool = False,
+        replacement: ChatClient | None = None,
     ) -> None:
         self._stacks, self._selector, self._usual = stacks, selector, usual
-        self._needs_prices = needs_prices
+        self._needs_prices, self._replacement = needs_prices, replacement
         self._client: ChatClient | None = None
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
@@ -45,22 +46,25 @@ class Router(ChatClient):
     async def choose(self, run: RunInfo, asked: str | None = None) -> ChatClient:
         choice = None if asked is None else self._checked(ProviderChoice(asked))
         if self._selector and run is not NO_RUN:
-            selected = self._selector.select(run, asked or self._usual[0])
-            selected = await selected if inspect.isawaitable(selected) else selected
+            selected = await awaited(self._selector.select(run, asked or self._usual[0]))
             choice = choice if selected is None else self._checked(selected)
-        if choice is None:
-            return await self.usual_client()
-        if (key := choice.api_key) is None:
-            return await self._stacks.get([choice.provider])
-        key = key.get_secret_value() if isinstance(key, SecretStr) else key
-        if not key.strip():  # or the provider's own key would pay
-            raise InputError(f"The ProviderSelector gave an empty key for '{choice.provider}'.")
-        return _KeyedClient(self._stacks, choice.provider, key)
+        if self._replacement:
+            return self._replacement
+        if choice and (key := choice.api_key) is not None:
+            text = key.get_secret_value() if isinstance(key, SecretStr) else key
+            if not text.strip():  # or the provider's own key would pay
+                raise InputError(f"The ProviderSelector gave an empty key for '{choice.provider}'.")
+            return _KeyedClient(self._stacks, choice.provider, text)
+        client = await (self._stacks.get([choice.provider]) if choice else self.usual_client())
+        await self._stacks.prepare(choice.provider if choice else self._usual[0])
+        return client
 
     def _checked(self, choice: object) -> ProviderChoice:
         if not isinstance(choice, ProviderChoice):
             raise ConfigurationError("A ProviderSelector returns a ProviderChoice, or None.")
         known, name = self._stacks.providers.declared, choice.provider
+        if self._replacement and not known:  # a test need not declare any
+            return choice
         if name not in known:
             raise InputError(f"There is no provider '{name}'. {suggest(name, known)}")
         if self._needs_prices and not known[name].prices:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -63,9 +63,10 @@ class ProviderStacks:
         routes = [self._configured[name].route for name in names]
         return routes[0].client if len(routes) == 1 else FallbackChatClient(routes)
 
-    def preparation(self, name: str) -> Callable[[], Awaitable[object]] | None:
-        stack = self._configured.get(name)
-        return getattr(stack.innermost, "prepare", None) if stack else None
+    async def prepare(self, name: str) -> None:
+        """Await the `prepare()` that a provider's client may have, such as to load a model."""
+        if prepare := getattr(self._configured[name].innermost, "prepare", None):
+            await prepare()
 
     @asynccontextmanager
     async def with_key(self, name: str, key: str) -> AsyncIterator[ChatClient]:

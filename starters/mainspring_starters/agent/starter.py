@@ -1,8 +1,9 @@
 """The base of every other starter."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, Unpack, overload
 
 from pydantic import PositiveFloat, PositiveInt
@@ -129,7 +130,7 @@ class AgentStarter(Starter):
         """`agent.run` for blocking code. It also works where an event loop is running."""
         return self.wait_for(self.get(Agents)[agent].run(question, output=output, **options))
 
-    def provide(self, kind: Callable[..., T]) -> Callable[..., Awaitable[T]]:
+    def provide(self, kind: Callable[..., T]) -> Callable[..., T]:
         """For FastAPI's `Depends`. A request's call-scoped beans share one scope."""
         return self._request_beans.dependency(kind)
 
@@ -188,7 +189,7 @@ class AgentStarter(Starter):
         lists: list[list[Tool]],
         sources: list[Toolset],
     ) -> ToolCatalog:
-        beans = [*single, *(tool for tools in lists for tool in tools)]
+        beans = [*single, *chain(*lists)]
         own = tools_of(components, [*beans, self] if has_tool_methods(self) else beans)
         return ToolCatalog(own, sources)
 
@@ -212,9 +213,13 @@ class AgentStarter(Starter):
 
     @bean
     def all_listeners(
-        self, components: list[Component], beans: list[ToolCallListener], redactor: Redactor
+        self,
+        components: list[Component],
+        beans: list[ToolCallListener],
+        lists: list[list[ToolCallListener]],
+        redactor: Redactor,
     ) -> Listeners:
-        return Listeners(members("listeners", components, beans), redactor)
+        return Listeners(members("listeners", components, [*beans, *chain(*lists)]), redactor)
 
     @bean
     def agent_runtime(
@@ -241,14 +246,15 @@ class AgentStarter(Starter):
         catalog: ToolCatalog,
         components: list[Component],
         beans: list[Advisor],
+        lists: list[list[Advisor]],
         runtime: Runtime,
         dispatcher: Dispatcher | None,
         selector: ProviderSelector | None,
         directory: AgentDirectory,
     ) -> AsyncIterator[Agents]:
-        advisors, runs = partial(advisors_of, components, beans), Runs(runtime, dispatcher)
-        directory.agents = await build_agents(config, clients, selector, catalog, advisors, runs)
-        yield directory.agents
+        advisors = partial(advisors_of, components, [*beans, *chain(*lists)])
+        runs = Runs(runtime, dispatcher)
+        yield directory.fill(await build_agents(config, clients, selector, catalog, advisors, runs))
         await runtime.close()
 
     @bean

@@ -73,7 +73,7 @@ class AuditListener(ToolCallListener):
             call_id=call.id,
             tool=well_formed(call.name),
             outcome=outcome,
-            principal=self._clean(run.owner),
+            principal=self._clean(run.principal.id if run.principal else None),
             roles=run.principal.roles if run.principal else (),
             agent=run.agent,
             run_id=run.run_id,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mainspring import Agent, MainspringError, Principal, RunResult, ToolCall
 from mainspring.agent import Masker
+from mainspring.messages import NO_RUN
 from mainspring_starters.cli import describe, one_line
 from mainspring_starters.evaluation.judging import calls_agree, missing_texts, valid_calls
 from mainspring_starters.evaluation.rehearsal import understudy
@@ -36,8 +37,7 @@ class Examiner:
         }
 
     async def examine(self, *, jobs: int, on_mark: Callable[[Mark], None]) -> list[Mark]:
-        if self._agent.parts.prepare:
-            await self._agent.parts.prepare()  # loading a model is on no case's clock
+        await self._agent.parts.client_for(NO_RUN, None)  # loading a model is on no case's clock
         waiting, marks = iter(self._suite.cases), []
 
         async def work() -> None:

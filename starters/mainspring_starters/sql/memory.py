@@ -70,7 +70,7 @@ class SqlMemory(ChatMemory):
     ) -> list[Conversation]:
         query = select(tables.conversations).order_by(_conversation.updated_at.desc()).limit(limit)
         if of:
-            query = query.where(_conversation.owner == of.id)
+            query = query.where(_conversation.owner == of.key)
         return await self._database.read(lambda c: [Conversation(*row) for row in c.execute(query)])
 
     async def delete(self, conversation_id: str) -> None:

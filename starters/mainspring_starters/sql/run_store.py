@@ -64,7 +64,7 @@ class SqlRunStore(RunStore):
         if conversation_id is not None:
             query = query.where(runs.c.conversation_id == conversation_id)
         if of:
-            query = query.where(runs.c.owner == of.id)
+            query = query.where(runs.c.owner == of.key)
         query = query.where(runs.c.parent_id.is_(None))
         return await self._database.read(lambda c: [*_readable(c, c.execute(query).all())])
 

@@ -1,13 +1,13 @@
 """Who may call. Without authentication that is this machine alone, and no other site's page."""
 
 import hashlib
-import inspect
 import re
 from ipaddress import ip_address
 
 from fastapi import HTTPException, Request
 
 from mainspring import Principal
+from mainspring.support import awaited
 from mainspring_starters.web.contracts import Authenticator
 from mainspring_starters.web.settings import WebSettings
 
@@ -52,7 +52,7 @@ class Access:
 
     async def _ask_authenticator(self, request: Request) -> object:
         found = None if self._authenticator is None else self._authenticator.authenticate(request)
-        return await found if inspect.isawaitable(found) else found
+        return await awaited(found)
 
 
 def is_loopback(host: str, *, if_a_name: bool = False) -> bool:

@@ -75,7 +75,7 @@ class RunSummary(BaseModel):
         return cls(
             run_id=state.info.run_id,
             agent=state.info.agent,
-            principal=state.info.owner,
+            principal=state.info.principal.id if state.info.principal else None,
             status=state.status,
             created_at=datetime.fromtimestamp(state.created_at, UTC),
             pending=_pending(state.pending, state),

@@ -114,6 +114,19 @@ async def test_a_call_that_had_begun_or_was_in_doubt_stays_so(shop):
     assert (again.status, app.paid) == ("paused", [])
 
 
+@pytest.mark.parametrize("config", ["sqlite"], indirect=True)
+async def test_so_does_one_whose_tool_raised_an_unexpected_exception(shop):
+    with closing(sqlite3.connect("db")) as connection, connection:
+        connection.execute(
+            "UPDATE mainspring_messages SET body = json_set(body, '$.outcome', 'raised', "
+            "'$.content', 'Error: The tool failed with TimeoutError.') "
+            "WHERE json_extract(body, '$.outcome') = 'unknown'"
+        )
+    async with shop(call("pay", to="lost", amount=1)) as app:
+        again = await app.agent.run("Again", conversation_id="doubt", principal=ANN)
+    assert (again.status, app.paid) == ("paused", [])
+
+
 @pytest.mark.parametrize("dump", ["sub_agents.sql"])
 async def test_what_sub_agents_paid_before_a_pause_is_not_paid_again(shop):
     again = [call("pay", to="ann", amount=5), call("pay", to="bob", amount=6)]  # bob: two deep

@@ -72,6 +72,8 @@ async def close_stored(
     """End a paused or crashed run, and those that it started. The caller holds its lock."""
     if (state := await runtime.runs.claim(run_id)) is None:
         return None
+    if parent and state.info.parent_run_id != parent.state.info.run_id:
+        return None
     state.withdrawn |= ending.on_purpose
     if state.status not in UNFINISHED:
         if state.has_key:

@@ -6,14 +6,14 @@ from mainspring.agent.run.job import Job
 from mainspring.messages.errors import InputError, RunConflictError
 from mainspring.messages.events import Event, RunFinished, RunStarted, TextDelta, ToolPaused
 from mainspring.messages.message import Message
-from mainspring.messages.runs import Principal, RunResult
+from mainspring.messages.runs import Principal, RunInfo, RunResult
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
 from mainspring.support.text import to_json, well_formed
 
 
 def run_id_for(key: str, principal: Principal | None) -> str:
-    owner = well_formed(principal.id) if principal else None
+    owner = well_formed(principal.key) if principal else None
     return f"run_{hashlib.sha256(to_json([owner, key]).encode()).hexdigest()[:32]}"
 
 
@@ -24,6 +24,7 @@ def check_same_request(job: Job, state: RunState) -> None:
     output = output_type(job.output, None)
     comparisons = {
         "question": (job.question, state.messages[0]),
+        "set of roles or claims": (_rights(job.info), _rights(state.info)),
         "agent": (job.info.agent, state.info.agent),
         "conversation": (job.info.conversation_id, state.info.conversation_id),
         "set of variables": (job.info.variables, state.info.variables),
@@ -33,6 +34,10 @@ def check_same_request(job: Job, state: RunState) -> None:
     for name, (now, before) in comparisons.items():
         if now != before:
             raise InputError(f"This idempotency key was used with another {name}, in run {run_id}.")
+
+
+def _rights(run: RunInfo) -> object:
+    return run.principal and (set(run.principal.roles), run.principal.claims)
 
 
 async def replay(job: Job, state: RunState) -> RunResult:

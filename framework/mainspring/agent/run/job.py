@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mainspring.agent.run.runtime import AgentParts, Runtime
+from mainspring.context.beans.registry import by_declaration
 from mainspring.messages.events import Event
 from mainspring.messages.message import Message
 from mainspring.messages.runs import Decision, RunInfo, RunResult
@@ -31,6 +32,7 @@ class Job:
     handing_over: bool = False
 
 
+@by_declaration
 class Dispatcher(Protocol):
     """Decides where jobs run. Without one, they run in the task that asks."""
 

@@ -19,7 +19,6 @@ from mainspring.agent.run.turn import drop_early_calls
 from mainspring.messages.errors import (
     MainspringError,
     ModelError,
-    RunConflictError,
     RunTimeoutError,
 )
 from mainspring.messages.events import RunFailed, RunFinished, RunStarted
@@ -27,14 +26,11 @@ from mainspring.messages.runs import RunInfo, RunResult
 from mainspring.stores.run_state import RunState
 from mainspring.support.log import Log
 from mainspring.support.tasks import uninterrupted
-from mainspring.tools.invoker import current_call
 
 log = Log(__name__)
 
 # Long enough for the process that paused a run to let go of it.
 RESUME_WAIT = 1.0
-# Long enough for a tool to return, if it only handed a question to a background task.
-HANDOVER_WAIT = 0.5
 
 
 async def perform(job: Job, parent: Run | None = None) -> RunResult:
@@ -42,8 +38,6 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
     runtime, info = job.runtime, job.info
     wait = job.agent.settings.timeout if job.question else RESUME_WAIT
     with _tracked(runtime):
-        if job.agent.prepare:
-            await job.agent.prepare()
         async with AsyncExitStack() as afterwards:
             if job.by_key and info.conversation_id:  # the key may come with another conversation
                 await afterwards.enter_async_context(runtime.runs.lock(f"run {info.run_id}", wait))
@@ -54,6 +48,7 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
                     try:
                         return await _advance(run, afterwards)
                     finally:
+                        run.is_over = True
                         current_run.reset(token)
     return await replay(job, run)
 
@@ -62,20 +57,6 @@ def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextMa
     """The lock under which this run may be changed."""
     key = f"conversation {info.conversation_id}" if info.conversation_id else f"run {info.run_id}"
     return runtime.runs.lock(key, wait)
-
-
-async def check_not_inside(info: RunInfo) -> None:
-    """A tool that waits for its own conversation would wait for itself."""
-    call, run = current_call.get(None), current_run.get()
-    if not (call and run and info.conversation_id):
-        return
-    if (run.lineage or [run])[0].state.info.conversation_id == info.conversation_id:
-        await asyncio.sleep(HANDOVER_WAIT)
-        if run.ledger[call.call_id].status == "started":
-            raise RunConflictError(
-                f"A tool cannot wait for its own conversation, '{info.conversation_id}', "
-                "which is busy until the tool returns. Ask in another one, or in none."
-            )
 
 
 async def _advance(run: Run, afterwards: AsyncExitStack) -> RunResult:

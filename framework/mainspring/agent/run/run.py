@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,8 +15,10 @@ from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
 from mainspring.agent.run.limits import check_budget
 from mainspring.agent.run.secrets import SecretArguments
-from mainspring.agent.run.writes import Writes
+from mainspring.agent.run.writes import WriteIndex, Writes
+from mainspring.messages.errors import InputError
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
+from mainspring.messages.json_data import json_object
 from mainspring.messages.message import Message
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
@@ -25,6 +28,7 @@ from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
 from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
+from mainspring.tools.invoker import current_call
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask, mask_copies
 from mainspring.tools.toolbox import MAX_FOUND
@@ -56,13 +60,17 @@ class Run(CallHost):
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.runtime
         self.model = model or Model(job.agent.client)
-        self.joins_conversation = state.info.conversation_id is not None
+        self.joins_conversation = bool(state.info.conversation_id) and not self.awaits_advice
+        self.task = asyncio.current_task()
+        self.is_over = False
+        self.caller = live_run()  # the run whose tool or advisor asked for this one
+        self.hidden_tools: Set[str] = frozenset()  # by an advisor, in this turn
         self.history = History(conversation, state)
         self.output = output_type(job.output, state.output_schema)
         state.output_schema = self.output.schema if self.output else None
         self.toolbox = job.agent.toolbox(job.tools)
         self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
-        writes = parent.ledger.writes if parent else Writes(conversation)
+        writes = parent.ledger.writes if parent else Writes(conversation, self._callers_writes())
         self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
         self.secrets: SecretArguments = parent.secrets if parent else SecretArguments()
         # A pause is announced once the outermost run has saved it.
@@ -80,12 +88,33 @@ class Run(CallHost):
             self.secrets.watch(toolbox.with_secrets)
         self.secrets.recall(self.history.whole())
 
+    @property
+    def awaits_advice(self) -> bool:
+        """Until `before_run` has passed a question, it must not reach a model by any way."""
+        state = self.state
+        return self.agent.advisors.judge_questions and state.context is None and not state.steps
+
+    def enclosing(self) -> Iterator["Run"]:
+        """This run, and those in progress that wait for it."""
+        run: Run | None = self
+        while run and not run.is_over:
+            yield run
+            run = run.caller
+
+    def _callers_writes(self) -> WriteIndex | None:
+        """A write for someone else is another write, whatever its arguments."""
+        caller = self.caller
+        if caller and caller.runtime is self.runtime:
+            same = caller.state.info.owner == self.state.info.owner
+            return caller.ledger.writes.in_run if same else None
+        return None
+
     def request(self) -> ChatRequest:
         return ChatRequest(
             [*self._opening, *self.history.to_send()],
             self._specs,
             output_schema=self.state.output_schema,
-            params=dict(self.model.params),
+            params=deepcopy(self.model.params) if self.model.params else {},
             run=self.state.info,
         )
 
@@ -130,6 +159,8 @@ class Run(CallHost):
             now = time.monotonic()
             self.state.elapsed += now - self._clock
             self._clock = now
+            if self.state.info.notes:
+                _check_notes(self.state.info.notes)
             await self.runtime.runs.save(self.state)
 
     # What the executor asks of its host.
@@ -196,3 +227,20 @@ class Run(CallHost):
                 run._clock += waited
                 if when is not None and not run.deadline.expired():
                     run.deadline.reschedule(when + waited)
+
+
+def live_run() -> Run | None:
+    """The run that this code is part of. A task that outlasts its tool call is part of none."""
+    run, call = current_run.get(), current_call.get(None)
+    if run is None or run.is_over:
+        return None
+    call_is_over = call and call.host is run and run.ledger[call.call_id].status != "started"
+    return None if call_is_over else run
+
+
+def _check_notes(notes: dict[str, Any]) -> None:
+    try:
+        json_object(notes, "A run's notes")
+    except TypeError as error:
+        notes.clear()  # so that the run can be saved as failed
+        raise InputError(str(error)) from None

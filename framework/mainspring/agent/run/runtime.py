@@ -31,7 +31,6 @@ class AgentParts:
     settings: AgentSettings
     client: ChatClient
     choose_client: ClientChooser | None
-    prepare: Callable[[], Awaitable[object]] | None  # such as loading a model, off a run's clock
     tools: ToolSelection
     advisors: Advisors
     system: SystemPrompt

@@ -9,7 +9,8 @@ from mainspring.agent.masker import Masker
 from mainspring.agent.run.beginning import TITLE_CHARS
 from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
-from mainspring.agent.run.lifecycle import RESUME_WAIT, check_not_inside, hold, perform
+from mainspring.agent.run.lifecycle import RESUME_WAIT, hold, perform
+from mainspring.agent.run.nesting import check_nesting
 from mainspring.agent.run.options import Decisions, ResumeOptions, checked_decisions, listed_tools
 from mainspring.agent.run.runtime import Runtime
 from mainspring.agent.run.streaming import EventStream
@@ -47,7 +48,7 @@ class Runs:
     async def get(self, run_id: str, *, of: Principal | None = None) -> RunState:
         """The run as it was last saved. With `of`, someone else's is not found."""
         state = await self.runtime.runs.load(run_id) if run_id.isprintable() else None
-        if state is None or (of and state.info.owner != of.id):
+        if state is None or (of and state.info.owner != of.key):
             raise no_such_run(run_id)
         return state
 
@@ -146,7 +147,7 @@ class Runs:
         """Delete its messages and its runs, after the run in progress, if any."""
         runtime, info = self.runtime, RunInfo("", "", conversation_id=conversation_id)
         wait = max((agent.settings.timeout for agent in runtime.agents.values()), default=0)
-        await check_not_inside(info)
+        await check_nesting(info)
         async with hold(runtime, info, wait):
             for state in await self.find(
                 statuses=UNFINISHED, conversation_id=conversation_id, limit=sys.maxsize
@@ -158,7 +159,7 @@ class Runs:
     async def dispatch(self, job: Job, sink: Sink | None = None) -> RunResult[Any]:
         """Carry out a job here, or wherever the dispatcher sends it."""
         job.sink = sink
-        await check_not_inside(job.info)
+        await check_nesting(job.info)
         return await (self.dispatcher.dispatch(job) if self.dispatcher else perform(job))
 
     def _takes_secrets(self) -> bool:

@@ -15,13 +15,14 @@ from mainspring.messages.events import (
     TurnStarted,
 )
 from mainspring.messages.message import Message
-from mainspring.messages.parts import ToolCall
+from mainspring.messages.parts import ToolCall, new_id
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.support.tasks import cancel_and_wait
 
 MAX_CONCURRENT_CALLS = 64
 
 CUT_OFF = "The reply was cut off at the length limit."
+HIDDEN = "This tool is not on offer in this turn."
 
 
 async def take_turn(run: Run) -> ChatResponse:
@@ -42,16 +43,18 @@ async def take_turn(run: Run) -> ChatResponse:
 
 async def advise_question(run: Run) -> str | None:
     """Keeps the context that advisors add. If one refuses, its reply is the run's answer."""
-    if run.state.context is not None or run.state.steps or not run.agent.advisors:
+    if not run.awaits_advice:
         return None
-    given = await run.agent.advisors.before_run(run.request())
+    request = run.request()
+    # After a retry by key, the loop's own notes follow the question.
+    end = len(request.messages) - len(run.state.messages) + 1
+    given = await run.agent.advisors.before_run(replace(request, messages=request.messages[:end]))
     if isinstance(given, str):
-        run.state.context = given
+        run.state.context, run.joins_conversation = given, bool(run.state.info.conversation_id)
         return None
     text = given.message.content
     if run.output:
         raise InputError(f"An advisor refused the question: {text}")
-    run.joins_conversation = False  # or else the next request would carry what was refused
     run.ledger.add(Message("assistant", text))
     if run.job.sink:
         await run.emit(TextDelta(text))
@@ -79,18 +82,35 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
     advisors, asked, spent = run.agent.advisors, False, run.state.usage
     on_delta = relay.receive if run.job.sink and not advisors.hold_replies else None
 
-    async def ask_model(request: ChatRequest) -> ChatResponse:
+    if not advisors:
+        return await run.ask_model(request, on_delta)
+    offered, from_model = {tool.name for tool in request.tools}, set[str]()
+    run.hidden_tools = frozenset()
+
+    async def ask_model(sent: ChatRequest) -> ChatResponse:
         nonlocal asked
         if asked:
             run.check_budgets()
             await relay.receive(TextReset())
         asked = True
-        return await run.ask_model(request, on_delta)
+        kept = () if sent.tool_choice == "none" else sent.tools
+        run.hidden_tools = offered - {tool.name for tool in kept}
+        response = await run.ask_model(sent, on_delta)
+        from_model.update(call.id for call in response.message.tool_calls)
+        return response
+
+    def vetted(call: ToolCall) -> ToolCall:
+        if call.id not in from_model:  # as from a cache: an id names one call, in one run
+            return replace(call, id=new_id("call"))
+        return replace(call, error=HIDDEN) if call.name in run.hidden_tools else call
 
     response = await advisors.around(ask_model)(request)
     if run.state.usage is spent:  # an advisor asked a client of its own
         run.charge(response.usage)
-    return response
+    calls = response.message.tool_calls
+    if (checked := tuple(map(vetted, calls))) == calls:
+        return response
+    return replace(response, message=response.message.with_calls(checked))
 
 
 async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
@@ -152,6 +172,7 @@ class _Relay:
         if (
             len(run.early) == len(self._calls) < MAX_CONCURRENT_CALLS
             and run.runs_freely(call)
+            and call.name not in run.hidden_tools
             and not run.agent.advisors.may_change_replies
             and run.state.steps < settings.max_steps
             and (budget is None or run.state.calls_made + len(self._calls) < budget)

@@ -42,9 +42,9 @@ class WriteIndex:
 class Writes:
     """One for a run and all its sub-agents, so that delegating repeats nothing."""
 
-    def __init__(self, conversation: Sequence[Message]) -> None:
+    def __init__(self, conversation: Sequence[Message], in_run: WriteIndex | None) -> None:
         self._conversation = conversation
-        self.in_run = WriteIndex()  # those that had their effect, or may have
+        self.in_run = in_run or WriteIndex()  # those that had their effect, or may have
         self._stand_ins: set[str] = set()
 
     def adopt(self, messages: Sequence[Message]) -> None:

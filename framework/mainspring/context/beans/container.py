@@ -47,12 +47,17 @@ class Container:
         self._by_type: dict[Any, providers.Provider[Any]] = {}
         self._stack = AsyncExitStack()
         self._open: dict[Definition, Any] = {}
-        self._opening: set[Definition] = set()
+        self._opening: dict[
+            Definition, tuple[object, asyncio.Event]
+        ] = {}  # with the task that does
+        self._was_closed = False
         self._opened_objects: set[int] = set()
-        self._opening_late = asyncio.Lock()
         self._add_recipes()
 
     async def start(self, only: Sequence[Any] | None = None) -> None:
+        for recipe in self._recipes.values() if self._was_closed else ():
+            if isinstance(recipe.provider, providers.Singleton):
+                recipe.provider.reset()
         definitions = [d for d in self._recipes if d.options.scope == "singleton"]
         # Settings go first: a typo should stop start-up before anything connects.
         for definition in definitions:
@@ -69,10 +74,7 @@ class Container:
             await self._stack.aclose()
         finally:
             self._open, self._by_type, self._opened_objects = {}, {}, set()
-            self._opening_late = asyncio.Lock()
-            for recipe in self._recipes.values():
-                if isinstance(recipe.provider, providers.Singleton):
-                    recipe.provider.reset()
+            self._was_closed = True
 
     def get(self, kind: Any) -> Any:
         """The singleton of a type, as a bean that asked for it would get it."""
@@ -87,8 +89,7 @@ class Container:
         return await self._plan(self._request(f"the tool {owner}", hints))
 
     async def plan_for(self, kind: Any) -> Plan:
-        async with self._opening_late:
-            return await self._plan(self._request("app.scope", {"bean": kind}))
+        return await self._plan(self._request("app.scope", {"bean": kind}))
 
     def is_component(self, hint: Any) -> bool:
         return self._graph.declares(hint)
@@ -190,11 +191,16 @@ class Container:
 
     async def _open_singleton(self, definition: Definition) -> None:
         recipe = self._recipes[definition]
+        while definition in self._opening:
+            task, done = self._opening[definition]
+            if task is asyncio.current_task():
+                raise ConfigurationError(
+                    f"A tool takes a bean that needs {definition.label}: a cycle."
+                )
+            await done.wait()
         if definition in self._open or recipe.provider.overridden:
             return
-        if definition in self._opening:
-            raise ConfigurationError(f"A tool takes a bean that needs {definition.label}: a cycle.")
-        self._opening.add(definition)
+        self._opening[definition] = asyncio.current_task(), asyncio.Event()
         try:
             made = recipe.maker()
             if inspect.iscoroutinefunction(definition.factory):
@@ -212,13 +218,15 @@ class Container:
             error.add_note(f"This happened while starting the bean {definition.label}.")
             raise
         finally:
-            self._opening.discard(definition)
+            self._opening.pop(definition)[1].set()
         self._open[definition] = entered if definition.yields else made
         self._opened_objects.add(id(self._open[definition]))
 
     def _provider(self, link: Link) -> providers.Provider[Any]:
         if isinstance(link, list):
-            return providers.List(*(self._recipes[member].provider for member in link))
+            return providers.List(*map(self._provider, link))
+        if link and link.options.scope == "call":  # even if overridden, it is one for the scope
+            return providers.Callable(value_in_scope, link)
         return self._recipes[link].provider if link else providers.Object(None)
 
 

@@ -77,7 +77,7 @@ class Graph:
     def _resolve(self, dependency: Dependency, asker: Definition) -> Link:
         kind = dependency.type
         if dependency.qualifier:
-            return self._named(dependency)
+            return self._named(dependency, asker)
         if dependency.many:
             return [d for d in self._registry.matching(kind) if d is not asker]
         wrappers = self._registry.wrappers(kind)
@@ -86,6 +86,17 @@ class Graph:
         if wrappers:
             return wrappers[-1]
         candidates = [d for d in self._registry.candidates(kind) if d is not asker]
+        if not candidates and dependency is wrapped(asker) and self._registry.standbys(kind):
+            raise self._error(
+                f"{asker.label} would wrap every {type_name(kind)} in the same one.",
+                type_name(kind),
+                "Name the one that it needs with a Qualifier, or wrap turns with an Advisor.",
+            )
+        return self._the_one(candidates, kind, asker) or self._undeclared(dependency)
+
+    def _the_one(self, candidates: list[Definition], kind: Any, asker: Definition) -> Link:
+        if len({d.name for d in candidates}) == 1:  # of namesakes, a starter means its own
+            candidates = [d for d in candidates if d.owner is asker.owner] or candidates
         if len(candidates) > 1:
             raise self._error(
                 f"{len(candidates)} beans have the type {type_name(kind)}: "
@@ -94,12 +105,14 @@ class Graph:
                 f'Pick one with Annotated[{type_name(kind)}, Qualifier("{candidates[0].name}")], '
                 f"mark one @bean(primary=True), or take list[{type_name(kind)}].",
             )
-        return candidates[0] if candidates else self._undeclared(dependency)
+        return candidates[0] if candidates else None
 
-    def _named(self, dependency: Dependency) -> Link:
+    def _named(self, dependency: Dependency, asker: Definition) -> Link:
         registry, wanted = self._registry, dependency.type
         beans = {d.name: d for d in (*registry.standbys(wanted), *registry.matching(wanted))}
         name = dependency.qualifier or ""
+        if namesakes := [d for d in registry.matching(wanted) if d.name == name]:
+            return self._the_one(namesakes, wanted, asker)
         if name in beans or dependency.optional:
             return beans.get(name)
         kind = type_name(dependency.type)

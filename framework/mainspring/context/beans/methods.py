@@ -72,6 +72,10 @@ def _named(definitions: list[Definition], name: str) -> Definition:
     return found[0]
 
 
+def _share_a_declaration(name: str, one: type, other: type | None) -> bool:
+    return any(name in vars(base) and base in getattr(other, "__mro__", ()) for base in one.__mro__)
+
+
 def _defined(starter: object, declared: Iterable[Declaration]) -> list[Definition]:
     by_name: defaultdict[str, list[Definition]] = defaultdict(list)
     for name, owner, options in declared:
@@ -79,7 +83,9 @@ def _defined(starter: object, declared: Iterable[Declaration]) -> list[Definitio
         inherited = [d for d in namesakes if d.owner in owner.__mro__]
         only = inherited[0] if len(inherited) == 1 else None
         new = Definition.of_method(name, method, owner, options, only)
-        gone = [only] if only else [d for d in namesakes if are_related(d.type, new.type)]
+        # Starters that only happen to choose one name each keep their bean.
+        kin = [d for d in namesakes if _share_a_declaration(name, owner, d.owner)]
+        gone = [only] if only else [d for d in kin if are_related(d.type, new.type)]
         if inherited and not gone:
             labels = " and ".join(d.label for d in inherited)
             raise ConfigurationError(

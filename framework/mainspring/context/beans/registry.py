@@ -2,8 +2,9 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, TypeVar, get_origin
+from collections.abc import Iterable, Sequence
+from types import GenericAlias
+from typing import Any, TypeVar, get_args, get_origin
 
 from typing_extensions import get_protocol_members, is_protocol
 
@@ -91,6 +92,8 @@ def _bases(kind: Any) -> list[Any]:
     """`Repository[Order]` answers to itself and to `Repository`, and so do its subclasses."""
     if not isinstance(origin := get_origin(kind) or kind, type):
         return [kind]
+    if origin in (list, tuple, Sequence) and get_args(kind):  # each answers to `list[Base]`
+        return [kind, origin, *(GenericAlias(list, base) for base in _bases(get_args(kind)[0]))]
     return [kind, *origin.__mro__, *generic_bases(kind)]
 
 

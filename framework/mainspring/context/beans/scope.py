@@ -18,7 +18,7 @@ from mainspring.context.beans.definition import Definition
 from mainspring.context.beans.opening import enter, opener_of
 from mainspring.context.beans.recipe import Recipe
 from mainspring.context.lifetime import HomeLoop
-from mainspring.messages.errors import ConfigurationError
+from mainspring.messages.errors import ConfigurationError, MainspringError
 
 T = TypeVar("T")
 
@@ -81,7 +81,11 @@ class Plan:
 
     def _missing(self, values: Values) -> Iterator[tuple[Definition, Any]]:
         for step in self.steps:
-            if step.definition not in values and not step.provider.overridden:
+            if step.definition in values:
+                continue
+            if step.provider.overridden:  # whoever overrode it opens and closes it
+                values[step.definition] = step.provider()
+            else:
                 yield step.definition, _make(step, values)
 
 
@@ -132,17 +136,25 @@ class ScopeOpener:
     def __init__(self, plan: Planner, home: HomeLoop) -> None:
         self._plan, self._home = plan, home
         self._async_stack, self._stack = AsyncExitStack(), ExitStack()
+        self._is_closed = False
 
     async def __aenter__(self) -> Scope:
         self._home.check_is_current()
-        return Scope(self._plan, self._async_stack)
+        return Scope(self._plan_while_open, self._async_stack)
 
     async def __aexit__(self, *error: Any) -> None:
+        self._is_closed = True
         await self._async_stack.__aexit__(*error)
 
     def __enter__(self) -> BlockingScope:
         self._home.check_may_block()
-        return BlockingScope(self._plan, self._stack, self._home.loop)
+        return BlockingScope(self._plan_while_open, self._stack, self._home.loop)
 
     def __exit__(self, *error: Any) -> None:
+        self._is_closed = True
         self._stack.__exit__(*error)
+
+    async def _plan_while_open(self, kind: Any) -> Plan:
+        if self._is_closed:  # or it would begin a transaction that nothing commits
+            raise MainspringError("This scope is closed. Open another with app.scope().")
+        return await self._plan(kind)

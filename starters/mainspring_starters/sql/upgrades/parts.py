@@ -1,6 +1,7 @@
 """Version 1 kept a message as text with side fields. Version 2 keeps its ordered parts."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -78,7 +79,15 @@ def _with_parts(message: Json) -> Json:
         *(image | {"kind": "image"} for image in message.pop("images")),
         *(call | {"kind": "call"} for call in message.pop("tool_calls")),
     ]
-    return message | {"parts": parts}
+    for ended in message.get("delegated", ()):
+        ended["outcome"] = _outcome_of_call(ended["outcome"], ended["result"])
+    return message | {"parts": parts, "outcome": _outcome_of_call(message["outcome"], text)}
+
+
+def _outcome_of_call(outcome: str | None, result: str) -> str | None:
+    """Version 1 wrote just this for an exception other than `ToolError`, which leaves doubt."""
+    crashed = outcome == "raised" and re.fullmatch(r"Error: The tool failed with \w+\.", result)
+    return "unknown" if crashed else outcome
 
 
 def _reasoning(by_origin: Json) -> Iterator[Json]:

@@ -46,6 +46,6 @@ async def delete_conversation(id: str, service: Served, caller: Caller) -> None:
 
 async def _own(id: str, service: Service, caller: Principal) -> Conversation:
     conversation = await service.memory.get(id) if id.isprintable() else None
-    if conversation is None or conversation.owner != caller.id:
+    if conversation is None or conversation.owner != caller.key:
         raise NotFoundError("You have no conversation with this id.")
     return conversation

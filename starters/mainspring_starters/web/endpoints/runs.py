@@ -73,7 +73,7 @@ async def decide(
     if state.status != "paused":
         raise RunConflictError(f"Run {run_id} is {state.status}, and waits for no decision.")
     decisions = {call_id: _decision(given, service) for call_id, given in body.decisions.items()}
-    runs, is_owner = service.runs, state.info.owner == caller.id
+    runs, is_owner = service.runs, state.info.owner == caller.key
 
     async def work(writer: EventWriter) -> Response | None:
         streamed = accepts(request, EVENT_STREAM)

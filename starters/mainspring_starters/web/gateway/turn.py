@@ -14,11 +14,10 @@ from mainspring import (
     Usage,
 )
 from mainspring.messages import suggest
+from mainspring.models import MAX_CORRECTIONS
 from mainspring.support import InvalidArguments
 from mainspring.tools import NOT_RUN
 from mainspring_starters.web.gateway.schemas import check_of
-
-MAX_CORRECTIONS = 2
 
 
 class Turn:
