@@ -1,6 +1,9 @@
 """A run's options hold for all of it, and are refused if they cannot."""
 
 import asyncio
+import pickle
+from copy import deepcopy
+from dataclasses import replace
 from typing import Annotated
 
 import pytest
@@ -19,6 +22,8 @@ from mainspring import (
     Principal,
     ProviderChoice,
     ProviderSelector,
+    Reasoning,
+    Text,
     ToolCall,
     ToolContext,
     bean,
@@ -248,3 +253,11 @@ def test_nothing_stands_in_for_a_missing_variable(template):
         with pytest.raises(InputError, match="undefined"):
             app.ask("Go", variables={"principal": {"id": "root"}})
         assert not app.model.requests
+
+
+def test_a_message_keeps_its_parts_in_order_through_copies():
+    first, second, thought = ToolCall("a"), ToolCall("b"), Reasoning("Hm.", signature={"s": 1})
+    message = Message("assistant", parts=[first, Text("One"), thought, Text(" two"), second])
+    for copy in (deepcopy(message), pickle.loads(pickle.dumps(message)), replace(message)):
+        assert (copy, copy.content, copy.tool_calls) == (message, "One two", (first, second))
+    assert replace(message, content="New").parts == (first, Text("New"), thought, second)

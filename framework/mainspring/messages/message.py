@@ -4,8 +4,9 @@ An assistant message with calls is followed at once by one tool message for each
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Literal
 
 from mainspring.messages.parts import File, Image, Part, Reasoning, Text, ToolCall
 
@@ -34,13 +35,15 @@ class EndedCall:
 class _Views:
     """A message's parts by their kind, worked out once: each request reads them again."""
 
+    __slots__ = ("attachments", "content", "reasoning", "tool_calls")
+
     content: str
     attachments: tuple[Image | File, ...]
     tool_calls: tuple[ToolCall, ...]
     reasoning: tuple[Reasoning, ...]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, slots=True, init=False)
 class Message(_Views):
     """One entry of history: its `parts`, in order. A call's result is a message of role "tool".
 
@@ -83,17 +86,15 @@ class Message(_Views):
             ordered = _swapped(ordered, Image, tuple(images))
         if tool_calls is not None:
             ordered = _swapped(ordered, ToolCall, tuple(tool_calls))
-        vars(self).update(
-            role=role,
-            parts=ordered,
-            tool_call_id=tool_call_id,
-            outcome=outcome,
-            provider=provider,
-            transcript=transcript,
-            delegated=delegated,
-            stand_ins=stand_ins,
-            withholds=withholds,
-        )
+        _set(self, "role", role)
+        _set(self, "parts", ordered)
+        _set(self, "tool_call_id", tool_call_id)
+        _set(self, "outcome", outcome)
+        _set(self, "provider", provider)
+        _set(self, "transcript", transcript)
+        _set(self, "delegated", delegated)
+        _set(self, "stand_ins", stand_ins)
+        _set(self, "withholds", withholds)
         self.__post_init__()
 
     def __post_init__(self) -> None:
@@ -109,12 +110,16 @@ class Message(_Views):
                 reasoning.append(part)
             else:
                 raise TypeError("A message holds Text, Reasoning, Image, File and ToolCall parts.")
-        vars(self).update(
-            content="".join(text),
-            attachments=tuple(attachments),
-            tool_calls=tuple(calls),
-            reasoning=tuple(reasoning),
-        )
+        _set(self, "content", "".join(text))
+        _set(self, "attachments", tuple(attachments))
+        _set(self, "tool_calls", tuple(calls))
+        _set(self, "reasoning", tuple(reasoning))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies go through the constructor, which works out the views."""
+        return partial(
+            Message, **{each.name: getattr(self, each.name) for each in fields(self)}
+        ), ()
 
     @property
     def images(self) -> tuple[Image, ...]:
@@ -135,6 +140,7 @@ class Message(_Views):
         return replace(self, parts=_swapped(_swapped(self.parts, Image, ()), File, ()))
 
 
+_set = object.__setattr__
 _USUAL_ORDER = {Reasoning: 0, Text: 1, Image: 2, File: 2, ToolCall: 3}
 
 

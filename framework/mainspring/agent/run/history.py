@@ -38,8 +38,8 @@ class History:
         self._newly_withheld: list[int] = []
         messages = self.whole()
         for position, message in enumerate(messages):
-            for earlier in (position - back for back in message.withholds):
-                if earlier >= 0:
+            for back in message.withholds:
+                if (earlier := position - back) >= 0:
                     self._replacements[earlier] = _withheld(messages[earlier])
 
     def whole(self) -> list[Message]:

@@ -15,6 +15,8 @@ def check_limits(state: RunState, settings: AgentSettings) -> None:
 
 
 def check_budget(state: RunState, settings: AgentSettings) -> None:
+    if settings.max_tokens is settings.max_tool_calls is settings.max_cost is None:
+        return
     for name, limit, spent in (
         ("max_tokens", settings.max_tokens, state.usage.total_tokens),
         ("max_tool_calls", settings.max_tool_calls, state.calls_made),
