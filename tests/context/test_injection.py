@@ -306,6 +306,7 @@ class Order(Entity):
     [
         (lambda session: session.scalars(sa.select(Order)).all(), '[{"id":1}]'),
         (lambda session: session.execute(sa.select(Order.id)), '[{"id":1}]'),
+        (lambda session: session.execute(sa.text("select 1 a, 2 a")), '[[["a",1],["a",2]]]'),
         (lambda session: session.execute(sa.select(Order.id)).mappings().all(), '[{"id":1}]'),
         (
             lambda session: object(),

@@ -67,8 +67,9 @@ class Returned:
 
 def _as_data(value: Any) -> Any:
     """What the JSON encoder does not know: a database's rows, entities and cursors."""
-    if hasattr(value, "_asdict"):
-        return value._asdict()
+    if hasattr(value, "_asdict") and hasattr(value, "_fields"):
+        by_name = value._asdict()  # a join can give two columns one name, and then pairs keep both
+        return by_name if len(by_name) == len(value) else [*zip(value._fields, value, strict=True)]
     if mapper := getattr(type(value), "__mapper__", None):
         names = (column.key for column in mapper.column_attrs)
         return {name: getattr(value, name) for name in names if not name.startswith("_")}
