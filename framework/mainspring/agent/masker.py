@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mainspring.messages.message import Message, calls_in
 from mainspring.messages.parts import ToolCall
+from mainspring.stores.contracts import TITLE_CHARS, Conversation
 from mainspring.support.redaction import MASK, Redactor
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask, mask_copies, secret_arguments
@@ -26,9 +27,11 @@ class Masker:
     def text(self, text: str) -> str:
         return self.redactor.text(text)
 
-    def beginning(self, text: str) -> str:
-        """For text that was cut short, perhaps in the middle of a secret."""
-        masked = self.text(text)
+    def title(self, conversation: Conversation) -> str:
+        """A title of full length was cut short, perhaps in the middle of a secret."""
+        masked = self.text(conversation.title)
+        if len(conversation.title) < TITLE_CHARS:
+            return masked
         return masked[: len(masked) - self.redactor.undecided(masked)]
 
     def call(self, call: ToolCall) -> ToolCall:

@@ -15,6 +15,8 @@ from mainspring.messages.message import Message
 from mainspring.messages.runs import Principal, RunInfo, RunStatus
 from mainspring.stores.run_state import RunState
 
+TITLE_CHARS = 80
+
 
 @dataclass(frozen=True, slots=True)
 class Conversation:

@@ -88,10 +88,10 @@ class ConversationSummary(BaseModel):
     updated_at: datetime
 
     @classmethod
-    async def of(cls, conversation: Conversation, service: Service) -> Self:
+    def of(cls, conversation: Conversation, masker: Masker) -> Self:
         return cls(
             id=conversation.id,
-            title=await service.runs.title(conversation),
+            title=masker.title(conversation),
             updated_at=datetime.fromtimestamp(conversation.updated_at, UTC),
         )
 

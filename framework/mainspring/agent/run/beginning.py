@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from mainspring.agent.run.closing import SUPERSEDED, close_stored, decisions_for
 from mainspring.agent.run.idempotency import check_same_request, going_on
 from mainspring.agent.run.job import Job
-from mainspring.agent.run.limits import check_limits
+from mainspring.agent.run.limits import check_budget, check_steps
 from mainspring.agent.run.run import Model, Run
 from mainspring.messages.errors import InputError, LimitError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.models.typed_output import output_type
-from mainspring.stores.contracts import Conversation, check_owner, no_such_run
+from mainspring.stores.contracts import TITLE_CHARS, Conversation, check_owner, no_such_run
 from mainspring.stores.run_state import UNFINISHED, RunState
-
-TITLE_CHARS = 80
 
 
 async def run_for(job: Job, parent: Run | None) -> Run | RunState:
@@ -60,7 +58,8 @@ async def _go_on(job: Job) -> Run:
     state = await _claim(job)
     if state.status != "running":
         try:
-            check_limits(state, job.agent.settings)
+            check_budget(state, job.agent.settings)
+            check_steps(state, job.agent.settings)
         except LimitError as error:
             error.attach(state.result(), has_key=True)
             raise

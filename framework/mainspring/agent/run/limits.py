@@ -5,8 +5,7 @@ from mainspring.messages.errors import BudgetError, StepLimitError
 from mainspring.stores.run_state import RunState
 
 
-def check_limits(state: RunState, settings: AgentSettings) -> None:
-    check_budget(state, settings)
+def check_steps(state: RunState, settings: AgentSettings) -> None:
     if state.steps >= settings.max_steps:
         raise StepLimitError(
             f"The model gave no answer in {state.steps} turns. "

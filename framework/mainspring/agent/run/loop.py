@@ -7,7 +7,7 @@ or a crash left it.
 from typing import Any
 
 from mainspring.agent.run.batch import run_calls
-from mainspring.agent.run.limits import check_limits
+from mainspring.agent.run.limits import check_steps
 from mainspring.agent.run.run import Run
 from mainspring.agent.run.turn import advise_question, take_turn
 from mainspring.messages.events import TextReset
@@ -66,4 +66,4 @@ async def _ask_again(run: Run, problem: str) -> None:
 def _check_limits(run: Run) -> None:
     """Calls are not run either when the model could never see their results."""
     run.check_budgets()
-    check_limits(run.state, run.settings)
+    check_steps(run.state, run.settings)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
@@ -64,7 +64,6 @@ class Run(CallHost):
         self.task = asyncio.current_task()
         self.is_over = False
         self.caller = live_run()  # the run whose tool or advisor asked for this one
-        self.hidden_tools: Set[str] = frozenset()  # by an advisor, in this turn
         self.history = History(conversation, state)
         self.output = output_type(job.output, state.output_schema)
         state.output_schema = self.output.schema if self.output else None

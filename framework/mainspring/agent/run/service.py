@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, Self, Unpack
 
 from mainspring.agent.masker import Masker
-from mainspring.agent.run.beginning import TITLE_CHARS
 from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import RESUME_WAIT, hold, perform
@@ -17,7 +16,7 @@ from mainspring.agent.run.streaming import EventStream
 from mainspring.messages.errors import InputError, NotFoundError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.messages.runs import Principal, RunInfo, RunResult, RunStatus
-from mainspring.stores.contracts import Conversation, RunStore, no_such_run
+from mainspring.stores.contracts import RunStore, no_such_run
 from mainspring.stores.in_process import InProcessRunStore
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
 from mainspring.tools.managed import ManagedTool
@@ -99,11 +98,6 @@ class Runs:
             history += await self.runtime.memory.messages(conversation_id)
         masker.learn([*history, *await self._still_delegated(history)])
         return masker
-
-    async def title(self, conversation: Conversation) -> str:
-        """A conversation's title, without what its calls have shown to be secret."""
-        masker, title = await self.masker(conversation_id=conversation.id), conversation.title
-        return masker.beginning(title) if len(title) >= TITLE_CHARS else masker.text(title)
 
     async def sub_run(self, call_id: str) -> RunState | None:
         """The run that a call to a sub-agent started, if it did."""

@@ -79,13 +79,13 @@ async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
 
 async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
     """Every call to the model is charged, whatever advisors make of its reply."""
-    advisors, asked, spent = run.agent.advisors, False, run.state.usage
+    advisors = run.agent.advisors
     on_delta = relay.receive if run.job.sink and not advisors.hold_replies else None
 
     if not advisors:
         return await run.ask_model(request, on_delta)
+    asked, spent = False, run.state.usage
     offered, from_model = {tool.name for tool in request.tools}, set[str]()
-    run.hidden_tools = frozenset()
 
     async def ask_model(sent: ChatRequest) -> ChatResponse:
         nonlocal asked
@@ -94,7 +94,7 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
             await relay.receive(TextReset())
         asked = True
         kept = () if sent.tool_choice == "none" else sent.tools
-        run.hidden_tools = offered - {tool.name for tool in kept}
+        relay.hidden_tools = offered - {tool.name for tool in kept}
         response = await run.ask_model(sent, on_delta)
         from_model.update(call.id for call in response.message.tool_calls)
         return response
@@ -102,7 +102,7 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
     def vetted(call: ToolCall) -> ToolCall:
         if call.id not in from_model:  # as from a cache: an id names one call, in one run
             return replace(call, id=new_id("call"))
-        return replace(call, error=HIDDEN) if call.name in run.hidden_tools else call
+        return replace(call, error=HIDDEN) if call.name in relay.hidden_tools else call
 
     response = await advisors.around(ask_model)(request)
     if run.state.usage is spent:  # an advisor asked a client of its own
@@ -135,6 +135,7 @@ class _Relay:
         self._run = run
         self._calls: list[ToolCall] = []
         self._deferring = False
+        self.hidden_tools: set[str] = set()  # those that an advisor left out of the last request
 
     async def receive(self, delta: Delta) -> None:
         if isinstance(delta, TextDelta):
@@ -172,7 +173,7 @@ class _Relay:
         if (
             len(run.early) == len(self._calls) < MAX_CONCURRENT_CALLS
             and run.runs_freely(call)
-            and call.name not in run.hidden_tools
+            and call.name not in self.hidden_tools
             and not run.agent.advisors.may_change_replies
             and run.state.steps < settings.max_steps
             and (budget is None or run.state.calls_made + len(self._calls) < budget)

@@ -23,7 +23,10 @@ async def list_conversations(
 ) -> list[ConversationSummary]:
     """The most recently used first."""
     found = await service.memory.conversations(of=caller, limit=limit)
-    return [await ConversationSummary.of(conversation, service) for conversation in found]
+    return [
+        ConversationSummary.of(each, await service.runs.masker(conversation_id=each.id))
+        for each in found
+    ]
 
 
 async def get_conversation(id: str, service: Served, caller: Caller) -> ConversationView:
@@ -31,9 +34,10 @@ async def get_conversation(id: str, service: Served, caller: Caller) -> Conversa
     conversation = await _own(id, service, caller)
     messages = await service.memory.messages(id)
     found = await service.runs.find(statuses=UNFINISHED, conversation_id=id, limit=1)
+    masker = await service.runs.masker(messages, id)
     return ConversationView(
-        **dict(await ConversationSummary.of(conversation, service)),
-        messages=message_views(messages, await service.runs.masker(messages, id)),
+        **dict(ConversationSummary.of(conversation, masker)),
+        messages=message_views(messages, masker),
         unfinished=await run_view(found[0].info, found[0].result(), service) if found else None,
     )
 
