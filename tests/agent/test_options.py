@@ -261,3 +261,36 @@ def test_a_message_keeps_its_parts_in_order_through_copies():
     for copy in (deepcopy(message), pickle.loads(pickle.dumps(message)), replace(message)):
         assert (copy, copy.content, copy.tool_calls) == (message, "One two", (first, second))
     assert replace(message, content="New").parts == (first, Text("New"), thought, second)
+
+
+def test_a_selected_key_is_masked_where_a_tool_shows_it(server, caplog):
+    def show(fail: bool) -> str:
+        if fail:
+            raise ValueError("sk-acme-secret")
+        return "It is sk-acme-secret."
+
+    server.script(Call("show", fail=False), Call("show", fail=True), "Done.")
+    with type("App", (Tenants,), {"tools": [show]})(config=two_providers(server)) as app:
+        assert results(app.ask("Go", principal=ANN))[0] == "It is [***]."
+    assert "ValueError: ***" in caplog.text and "ValueError: sk-" not in caplog.text
+
+
+def test_a_selector_that_fails_for_a_sub_agent_spends_no_approval():
+    class Failing(ProviderSelector):
+        is_down = False
+
+        def select(self, run, provider):
+            if self.is_down and run.agent == "billing":
+                raise ConnectionError("The vault is down.")
+
+    steps = call("billing", task="Look"), call("whose"), "Seen.", "Done."
+    team = {"agents": {"default": {"tools": ["billing"]}, "billing": {"tools": ["whose"]}}}
+    with scripted(
+        Tenants, *steps, config=team, beans={ProviderSelector: (vault := Failing())}
+    ) as app:
+        paused, vault.is_down = app.ask("Go", principal=ANN), True
+        decisions = {paused.pending[0].id: True}
+        with pytest.raises(ConnectionError):
+            app.wait_for(app.agent.resume(paused.run_id, decisions))
+        vault.is_down = False
+        assert results(app.wait_for(app.agent.resume(paused.run_id, decisions))) == ["Seen."]

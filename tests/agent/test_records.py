@@ -1,10 +1,12 @@
 """History and the audit trail say what happened, and give no secret away."""
 
 import asyncio
+import json
 from contextlib import aclosing
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 
 from mainspring import (
     ChatMemory,
@@ -23,6 +25,7 @@ from mainspring import (
     tool,
 )
 from mainspring.testing import call
+from mainspring_starters.sql import Database
 from tests.support.apps import Recorder, application, results
 from tests.support.bank import Secrets
 from tests.support.server import Call, Events, Http, chunk
@@ -199,9 +202,34 @@ async def test_a_record_is_masked_once_a_later_call_shows_that_it_holds_a_secret
     async with bank(MAIL, BOUNCE, "Done.", SIGN_IN, "Done.", tools=[Secrets]) as app:
         for _ in range(2):
             await app.agent.run("Go", **HERE)
-        records = await app.trail()
+        records, entries = await app.trail(), await every_entry(app)
     assert [record.outcome for record in records] == ["success", "raised", "success"]
-    assert "hunter2" not in str(records)
+    assert records[0].arguments == {"body": "It is ***."}
+    assert len(entries) == 8 and "hunter2" not in str(entries)
+
+
+async def every_entry(app):
+    if Path("audit.jsonl").exists():
+        return [*map(json.loads, Path("audit.jsonl").read_text().splitlines())]
+    query = sqlalchemy.text("SELECT record FROM mainspring_audit")
+    return await app.get(Database).read(lambda connection: connection.scalars(query).all())
+
+
+@pytest.mark.parametrize(
+    ("secret", "name", "is_shown"),
+    [("4821", "pin", False), ("4821", "amount", True), ("4111111111111111", "amount", False)],
+)
+async def test_a_number_is_taken_for_a_secret_only_by_its_name_or_length(
+    bank, secret, name, is_shown
+):
+    @tool(approval=True)
+    def unlock(pin: int = 0, amount: int = 0) -> None: ...
+
+    steps = call("sign_in", password=secret), call("unlock", **{name: int(secret)})
+    async with bank(*steps, tools=[Secrets, unlock]) as app:
+        [pending] = (await app.agent.run("Go")).pending
+        assert (await app.trail())[-1].arguments == pending.arguments
+    assert pending.arguments[name] == (int(secret) if is_shown else "***")
 
 
 async def test_a_short_secret_is_not_looked_for_inside_other_numbers(bank):
@@ -221,6 +249,8 @@ async def test_a_short_secret_is_not_looked_for_inside_other_numbers(bank):
         ("root", "Authorization: Bearer root", "Authorization: Bearer ***"),
         ("test1234", "latest1234 test1234", "latest1234 ***"),
         ("app_user", "app_users", None),
+        ("postgres16", "postgres16-alpine, my-postgres16 or postgres16.conf", None),
+        ("postgres16", "app:postgres16@db is postgres16.", "app:***@db is ***."),
         ("k9-Xw2-pq7", "x/k9-Xw2-pq7y", "x/***y"),
     ],
 )

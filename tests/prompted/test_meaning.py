@@ -247,3 +247,28 @@ async def test_a_hidden_tool_does_not_run_without_the_arguments_that_were_not_re
     config = server.config(tool_calling="prompted") | {"agents": {"default": {"max_tools": 1}}}
     async with application(*tools(ran := []))(config=config) as app:
         assert (outcomes(await app.agent.run("Go")), ran) == (["invalid"], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["[THINK] is Magistral's marker.", f"<think> opens reasoning, as in {TAGGED}"]
+)
+async def test_an_answer_can_open_with_a_marker_that_it_never_closes(server, run, text):
+    server.script(Say(text, pieces=3))
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        assert ((await run(app.agent)).text, ran) == (text, [])
+
+
+async def test_reasoning_that_is_never_closed_is_no_answer(server, run):
+    server.script("<think>\nThe user wants", "[THINK]So the user wants", "Two.")
+    async with application()(config=server.config()) as app:
+        assert (await run(app.agent)).text == "Two."
+
+
+@pytest.mark.parametrize("preset", ["openai", "anthropic", "gemini"])
+async def test_a_lone_closing_marker_cuts_nothing_from_a_model_that_writes_none(
+    server, run, preset
+):
+    text = "End it so:\n</think>\nor so:[/THINK] and then\n```\nx</think>"
+    server.script(Say(text, pieces=3))
+    async with application()(config=server.config(preset=preset, api_key="k")) as app:
+        assert (await run(app.agent)).text == text

@@ -8,7 +8,7 @@ from mainspring.agent.run.closing import ABANDONED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import hold, perform
 from mainspring.agent.run.options import MAX_ID_CHARS, RunOptions
-from mainspring.agent.run.runtime import AgentParts, ClientChooser, Runtime
+from mainspring.agent.run.runtime import AgentParts, ChosenClient, ClientChooser, Runtime
 from mainspring.agent.run.streaming import EventStream
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "AgentParts",
     "AgentTool",
     "ChargedChatClient",
+    "ChosenClient",
     "ClientChooser",
     "Dispatcher",
     "EventStream",

@@ -40,7 +40,10 @@ class Principal:
     def key(self) -> str:
         """What its runs and conversations are kept under: its id, within its claim `tenant`."""
         tenant = self.claims.get("tenant")
-        return self.id if tenant is None else json.dumps([tenant, self.id], ensure_ascii=False)
+        if tenant is None:
+            return self.id
+        name = tenant if isinstance(tenant, str) else json.dumps(tenant, sort_keys=True)
+        return json.dumps([name, self.id], ensure_ascii=False)
 
     def __init_subclass__(cls) -> None:
         raise TypeError(

@@ -63,6 +63,7 @@ class ModelProfile(Settings):
     prompt: str | None = None
     harmony_models: list[str] = ["*gpt-oss*"]
 
+    unopened_reasoning: bool = True
     api: Literal["auto", "chat", "responses"] = "auto"
     responses_models: list[str] = []
     constrained_decoding: bool = False

@@ -38,6 +38,7 @@ class Expectations:
     labelled_answer: bool = False  # in that protocol an answer has a label or an envelope
     data: bool = False  # the answer itself is to be JSON
     bare_channels: bool = False  # Harmony's channel names may come without their tokens
+    unopened_reasoning: bool = True  # the server's template may have written the opening marker
 
 
 class Scan(Cursor):
@@ -97,6 +98,11 @@ class Scan(Cursor):
     def in_illustration(self) -> bool:
         """In a code fence that prose has introduced."""
         return self.in_fence and self.after_prose
+
+    @property
+    def may_be_reasoning(self) -> bool:
+        """Whether a closing marker would show that all the text so far was reasoning."""
+        return self.expects.unopened_reasoning and not self.thought_over
 
     @property
     def in_thought(self) -> bool:

@@ -89,6 +89,7 @@ class ToolCallSimulator(ChatClient):
                 labelled_answer=taught and self._dialect.write_answer is not str,
                 data=request.output_schema is not None,
                 bare_channels=self._harmony,
+                unopened_reasoning=self._provider.unopened_reasoning,
             )
             return Scanner(self._formats[taught], _schemas(request.tools), expects)
 

@@ -23,21 +23,25 @@ MASK_FOR_MODEL = "[***]"  # unlike any ordinary text, so a write that copies it 
 MIN_SECRET_LENGTH = 3
 DISTINCTIVE_LENGTH = 8
 CONTEXT_CHARS = 80
+MAX_AMOUNT_DIGITS = 11
 
 
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]{1,15}|[\d.,:/-]{1,20}")
 _LIKE_A_NAME = re.compile(r"(?=.{,12}\Z)[a-z]+(?:_[a-z]+)?\d{,4}")  # such as app_user or test1234
 _WITHIN_A_WORD = re.compile(r"[A-Za-z]{2}|[0-9]{2}")  # Chinese has no spaces to end a word
+_NAME_GOES_ON = re.compile(r"[-_.]?[A-Za-z0-9]")
 _BEFORE_A_PASSWORD_IN_A_URL = re.compile(r"://[^/\s:@]*:\Z")
 _LABEL = re.compile(r"""(?<![\w-])([\w-]+?)(?: is)?[\\"']*\s*(?:=>|[=:\s])\s*[\\"']*\Z""")
+_LABEL_OF_A_SECRET = re.compile(rf"{SECRET_NAME.pattern}|^bearer$|(?:^|[_-])pin$")
 
 
 class _Where(IntEnum):
     """Where a secret's text is taken for the secret."""
 
     AS_CREDENTIAL = 1  # in a URL's password, or after a name such as `password`
-    AS_WORD = 2  # but not inside a longer word or number
-    ANYWHERE = 3
+    AS_NAME = 2  # or alone, but not as a part of a name such as postgres16-alpine
+    AS_WORD = 3  # but not inside a longer word or number
+    ANYWHERE = 4
 
 
 class Redactor:
@@ -58,7 +62,7 @@ class Redactor:
                 self._add(secret, _Where.AS_CREDENTIAL)
             else:
                 self._add(
-                    secret, _Where.AS_WORD if _LIKE_A_NAME.fullmatch(secret) else _Where.ANYWHERE
+                    secret, _Where.AS_NAME if _LIKE_A_NAME.fullmatch(secret) else _Where.ANYWHERE
                 )
 
     def learn_in_use(self, secrets: Iterable[str]) -> list[str]:
@@ -89,6 +93,10 @@ class Redactor:
                 pieces += [text[shown_to:start], mask]
             shown_to = max(shown_to, end)
         return "".join([*pieces, text[shown_to:]]) if pieces else text
+
+    def may_be_in(self, encoded: str) -> bool:
+        """False if JSON text surely holds none of the secrets."""
+        return any(to_json(spelling)[1:-1] in encoded for spelling in self._known)
 
     def undecided(self, text: str) -> int:
         """How many characters at the end of streamed text could be the start of a secret."""
@@ -134,7 +142,14 @@ class Redactor:
             return {self.text(str(key)): self._data(item, key) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._data(item, name) for item in value]
-        return value  # a number is never hidden as a copy: it may be the amount to approve
+        return MASK if type(value) is int and self._is_secret_number(str(value), name) else value
+
+    def _is_secret_number(self, digits: str, name: str) -> bool:
+        """A short one may equal a secret by chance, and be the amount that someone must approve."""
+        if digits not in self._known:
+            return False
+        is_distinctive = len(digits) > MAX_AMOUNT_DIGITS and self._known[digits] is _Where.ANYWHERE
+        return is_distinctive or _is_credential(f"{name}=", "")
 
     def _add(self, secret: str, where: _Where) -> bool:
         if len(secret := well_formed(secret)) < MIN_SECRET_LENGTH:
@@ -156,7 +171,7 @@ class Redactor:
         for number, start, end in index.matches(well_formed(text)):
             where, found = self._known[index.spellings[number]], text[start:end]
             before = (context + text[max(start - CONTEXT_CHARS, 0) : start])[-CONTEXT_CHARS:]
-            if where is _Where.ANYWHERE or _stands_out(before, found, text[end : end + 1], where):
+            if where is _Where.ANYWHERE or _stands_out(before, found, text[end : end + 2], where):
                 yield start, end
 
 
@@ -173,17 +188,20 @@ class _Index:
 
 
 def _stands_out(before: str, found: str, following: str, where: _Where) -> bool:
+    preceding = re.sub(r"(?:\\[nrt]|%[0-9A-F]{2})\Z", " ", before)[::-1]
     if where is _Where.AS_WORD:
-        previous = re.sub(r"(?:\\[nrt]|%[0-9A-F]{2})\Z", " ", before)[-1:]
-        pairs = (previous + found[0], found[-1] + following)
+        pairs = (preceding[:1] + found[0], found[-1] + following[:1])
         return not any(map(_WITHIN_A_WORD.fullmatch, pairs))
+    is_alone = not (_NAME_GOES_ON.match(preceding) or _NAME_GOES_ON.match(following))
+    return (where is _Where.AS_NAME and is_alone) or _is_credential(before, following)
+
+
+def _is_credential(before: str, following: str) -> bool:
     if re.match(r"[\w-]", following):
         return False
     if label := _LABEL.search(before):
-        is_key_in_a_query = label[1].lower() == "key" and before[: label.start()].endswith(
-            ("?", "&")
-        )
-        if is_key_in_a_query or label[1].lower() == "bearer" or SECRET_NAME.search(label[1]):
+        name, in_query = label[1].lower(), before[: label.start()].endswith(("?", "&"))
+        if (name == "key" and in_query) or _LABEL_OF_A_SECRET.search(name):
             return True
     return bool(_BEFORE_A_PASSWORD_IN_A_URL.search(before))
 

@@ -10,6 +10,7 @@ from mainspring.messages.events import Event
 from mainspring.messages.message import Outcome
 from mainspring.messages.parts import Image, ToolCall
 from mainspring.messages.runs import NO_RUN, Decision, Principal, RunInfo
+from mainspring.support.redaction import Redactor
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.values import Clearance
 
@@ -31,6 +32,10 @@ class CallHost:
     def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
         """Raises if the arguments are invalid."""
         return Clearance(tool.check(call.arguments))
+
+    def widened(self, redactor: Redactor) -> Redactor:
+        """The redactor, and any secrets that only this host knows of."""
+        return redactor
 
     def masked(self, shown: ToolCall) -> ToolCall:
         """The call less the secrets of other calls, too."""

@@ -102,7 +102,8 @@ class _Execution:
     def __init__(self, executor: GuardedExecutor, call: ToolCall, context: ToolContext) -> None:
         self.executor, self.call, self.context, self.host = executor, call, context, context.host
         self.tool = tool = context.tools.get(call.name)
-        self.redactor = tool.redactor_for(call, executor.redactor) if tool else executor.redactor
+        self.configured = base = self.host.widened(executor.redactor)
+        self.redactor = tool.redactor_for(call, base) if tool else base
         self.data: dict[str, Any] | None = None  # the validated values
         self.decision: Decision | None = None
         self.began: float | None = None
@@ -111,7 +112,7 @@ class _Execution:
     @cached_property
     def shown(self) -> ToolCall:
         """Not to be read before the arguments have been checked."""
-        return mask(self.call, self.context.tools, self.executor.redactor, self.data)
+        return mask(self.call, self.context.tools, self.configured, self.data)
 
     async def result(self) -> ToolResult:
         try:

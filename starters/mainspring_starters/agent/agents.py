@@ -10,7 +10,6 @@ from mainspring import (
     Config,
     ConfigurationError,
     NotFoundError,
-    ProviderSelector,
     Runs,
 )
 from mainspring.agent import AgentTool, ClientChooser
@@ -19,7 +18,6 @@ from mainspring.messages import suggest
 from mainspring.tools import ToolCatalog, tools_in
 from mainspring_starters.agent.clients import ChatClients
 from mainspring_starters.agent.providers import Providers
-from mainspring_starters.agent.routing import Router
 
 
 class UnknownAgentError(NotFoundError, KeyError):
@@ -38,7 +36,6 @@ class Agents(dict[str, Agent]):
 async def build_agents(
     config: Config,
     clients: ChatClients,
-    selector: ProviderSelector | None,
     catalog: ToolCatalog,
     advisors: Callable[[str], Sequence[Advisor]],
     runs: Runs,
@@ -56,7 +53,7 @@ async def build_agents(
             tools = catalog.select(settings.tools, agents=as_tools, max_tools=settings.max_tools)
         except ConfigurationError as error:
             raise config.error(("agents", name, "tools"), str(error)) from None
-        client, choose = await _model(config, clients, selector, name, settings)
+        client, choose = await _model(config, clients, name, settings)
         agents[name] = Agent(
             client,
             name=name,
@@ -72,17 +69,15 @@ async def build_agents(
 async def _model(
     config: Config,
     clients: ChatClients,
-    selector: ProviderSelector | None,
     name: str,
     settings: AgentSettings,
 ) -> tuple[ChatClient, ClientChooser]:
     if replacement := clients.replacement:
-        named = [settings.provider or "default"]
-        return replacement, Router(clients.stacks, selector, named, replacement=replacement).choose
+        return replacement, clients.router([settings.provider or "default"]).choose
     route = route_of(config, clients.providers, name, settings)
-    router = Router(clients.stacks, selector, route, needs_prices=bool(settings.max_cost))
+    router = clients.router(route, needs_prices=bool(settings.max_cost))
     # A selector may bring every key. Without one, a missing key stops start-up.
-    return router if selector else await router.usual_client(), router.choose
+    return router if clients.selector else await router.usual_client(), router.choose
 
 
 def declared_agents(

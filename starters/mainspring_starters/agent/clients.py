@@ -1,17 +1,30 @@
-"""The client for a list of providers, unless a `ChatClient` bean stands in for them all."""
+"""Clients for providers, unless a `ChatClient` bean stands in for them all."""
 
 from collections.abc import Sequence
 
-from mainspring import ChatClient
+from mainspring import ChatClient, ProviderSelector
+from mainspring_starters.agent.routing import Router
 from mainspring_starters.agent.stacks import ProviderStacks
 
 
 class ChatClients:
     """Clients by the names of their providers."""
 
-    def __init__(self, stacks: ProviderStacks, replacement: ChatClient | None) -> None:
-        self.stacks, self.providers, self.replacement = stacks, stacks.providers, replacement
+    def __init__(
+        self,
+        stacks: ProviderStacks,
+        replacement: ChatClient | None,
+        selector: ProviderSelector | None,
+    ) -> None:
+        self._stacks, self.providers = stacks, stacks.providers
+        self.replacement, self.selector = replacement, selector
 
-    async def get(self, names: Sequence[str]) -> ChatClient:
-        """A client for the first provider named, which falls back to the others in order."""
-        return self.replacement or await self.stacks.get(names)
+    def router(self, names: Sequence[str], *, needs_prices: bool = False) -> Router:
+        """To the first provider named and then the others, unless the selector picks one."""
+        return Router(
+            self._stacks,
+            self.selector,
+            names,
+            needs_prices=needs_prices,
+            replacement=self.replacement,
+        )

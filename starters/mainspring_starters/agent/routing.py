@@ -15,6 +15,7 @@ from mainspring import (
     ProviderSelector,
     RunInfo,
 )
+from mainspring.agent import ChosenClient
 from mainspring.messages import NO_RUN, suggest
 from mainspring.support import awaited
 from mainspring_starters.agent.stacks import ProviderStacks
@@ -43,21 +44,21 @@ class Router(ChatClient):
         self._client = self._client or await self._stacks.get(self._usual)
         return self._client
 
-    async def choose(self, run: RunInfo, asked: str | None = None) -> ChatClient:
+    async def choose(self, run: RunInfo, asked: str | None = None) -> ChosenClient:
         choice = None if asked is None else self._checked(ProviderChoice(asked))
         if self._selector and run is not NO_RUN:
             selected = await awaited(self._selector.select(run, asked or self._usual[0]))
             choice = choice if selected is None else self._checked(selected)
         if self._replacement:
-            return self._replacement
+            return ChosenClient(self._replacement)
         if choice and (key := choice.api_key) is not None:
             text = key.get_secret_value() if isinstance(key, SecretStr) else key
             if not text.strip():  # or the provider's own key would pay
                 raise InputError(f"The ProviderSelector gave an empty key for '{choice.provider}'.")
-            return _KeyedClient(self._stacks, choice.provider, text)
+            return ChosenClient(_KeyedClient(self._stacks, choice.provider, text), text.strip())
         client = await (self._stacks.get([choice.provider]) if choice else self.usual_client())
         await self._stacks.prepare(choice.provider if choice else self._usual[0])
-        return client
+        return ChosenClient(client)
 
     def _checked(self, choice: object) -> ProviderChoice:
         if not isinstance(choice, ProviderChoice):

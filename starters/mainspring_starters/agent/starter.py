@@ -166,8 +166,13 @@ class AgentStarter(Starter):
         return ProviderStacks(providers, bind(config, "retry", RetrySettings), simulators.wrap)
 
     @bean
-    def chat_clients(self, stacks: ProviderStacks, replacement: ChatClient | None) -> ChatClients:
-        return ChatClients(stacks, replacement)
+    def chat_clients(
+        self,
+        stacks: ProviderStacks,
+        replacement: ChatClient | None,
+        selector: ProviderSelector | None,
+    ) -> ChatClients:
+        return ChatClients(stacks, replacement, selector)
 
     @bean
     def chat_memory(self) -> ChatMemory:
@@ -249,12 +254,11 @@ class AgentStarter(Starter):
         lists: list[list[Advisor]],
         runtime: Runtime,
         dispatcher: Dispatcher | None,
-        selector: ProviderSelector | None,
         directory: AgentDirectory,
     ) -> AsyncIterator[Agents]:
         advisors = partial(advisors_of, components, [*beans, *chain(*lists)])
         runs = Runs(runtime, dispatcher)
-        yield directory.fill(await build_agents(config, clients, selector, catalog, advisors, runs))
+        yield directory.fill(await build_agents(config, clients, catalog, advisors, runs))
         await runtime.close()
 
     @bean

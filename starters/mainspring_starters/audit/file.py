@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mainspring import StoreError
-from mainspring.support import Log
+from mainspring.support import Log, to_json
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 
@@ -51,6 +51,10 @@ class FileAuditLog(AuditLog):
             if is_first and os.name == "posix":
                 await asyncio.to_thread(_sync_folder, self.path.parent)
 
+    async def withdraw_values(self, record: AuditRecord) -> None:
+        with self._explained("write to"):
+            await asyncio.to_thread(self._overwrite_others, record)
+
     async def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
         with self._explained("read"), suppress(FileNotFoundError), self.path.open("rb") as file:
             latest = self._latest(file)
@@ -74,6 +78,17 @@ class FileAuditLog(AuditLog):
                         while (lines := _whole_lines(file)) or self._is_current(file):
                             yield [entry for line in lines if (entry := self._read(line))]
                 at_start = False
+
+    def _overwrite_others(self, record: AuditRecord) -> None:
+        """Each line is padded to its old length, so that writers and readers keep their places."""
+        mark = to_json(record.call_id).encode()
+        with self.path.open("r+b") as file:
+            for line in filter(lambda line: mark in line, file):
+                entry = AuditRecord.from_json(line)
+                if entry and entry.call_id == record.call_id and entry != record:
+                    file.seek(-len(line), os.SEEK_CUR)
+                    file.write(entry.without_values().to_json().encode().ljust(len(line) - 1))
+                    file.readline()
 
     def _latest(self, file: BinaryIO) -> Iterator[AuditRecord]:
         seen: set[str] = set()

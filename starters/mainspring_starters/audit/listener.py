@@ -56,6 +56,7 @@ class AuditListener(ToolCallListener):
             amended = replace(record, arguments=record.arguments | masked, error=error)
             if amended != record:
                 await self._log.append(amended)
+                await self._log.withdraw_values(amended)
 
     async def _record_of(self, event: ToolEvent) -> AuditRecord | None:
         found = await self._log.query(AuditFilter(call_id=event.call.id), limit=1)

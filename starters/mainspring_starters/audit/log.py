@@ -1,7 +1,7 @@
 """Where records are kept.
 
-A log is only ever appended to. A call leaves an entry when it pauses, begins and ends, and its
-latest entry is its record.
+A call leaves an entry when it pauses, begins and ends, and its latest entry is its record. No entry
+is ever removed.
 """
 
 import re
@@ -72,6 +72,9 @@ class AuditLog(FileKeeper, ABC):
     @abstractmethod
     async def append(self, entry: AuditRecord) -> None:
         """An entry that is `in_flight` must be durable when this returns."""
+
+    async def withdraw_values(self, record: AuditRecord) -> None:
+        """This call's other entries hold a secret. Put `entry.without_values()` in their place."""
 
     @abstractmethod
     def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:

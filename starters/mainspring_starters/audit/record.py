@@ -1,7 +1,7 @@
 """What is known of one call, and its stored form."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal
@@ -45,6 +45,10 @@ class AuditRecord:
     def in_flight(self) -> bool:
         """It began and has not ended: it is running, or its process died."""
         return self.outcome == "unknown" and self.duration is None
+
+    def without_values(self) -> "AuditRecord":
+        """Less all that the model or the tool wrote."""
+        return replace(self, arguments={}, raw=None, error=None)
 
     def to_json(self) -> str:
         """One line, with no character that could break it or act on a terminal."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncGenerator, Sequence
 
-from sqlalchemy import ColumnElement, Row, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
 
 from mainspring.support import uninterrupted
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
@@ -30,6 +30,17 @@ class SqlAuditLog(AuditLog):
         row.update(time=entry.time.timestamp(), record=entry.to_json())
         # A run that is cancelled while this waits for a connection must not lose the entry.
         await uninterrupted(self._database.write(lambda c: c.execute(_INSERT, row).close()))
+
+    async def withdraw_values(self, record: AuditRecord) -> None:
+        entries = select(audit.c.id, audit.c.record).where(audit.c.call_id == record.call_id)
+
+        def overwrite(connection: Connection) -> None:
+            for row in connection.execute(entries).all():
+                if (entry := AuditRecord.from_json(row.record)) and entry != record:
+                    update = audit.update().where(audit.c.id == row.id)
+                    connection.execute(update, {"record": entry.without_values().to_json()})
+
+        await self._database.write(overwrite)
 
     async def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
         newest = await self._last_id()

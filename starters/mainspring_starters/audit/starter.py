@@ -1,5 +1,6 @@
-"""`AuditStarter`. Each class here replaces the log of the one before, if its condition holds."""
+"""`AuditStarter`, and where its trail goes."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from mainspring import Config, bean, settings
@@ -16,30 +17,14 @@ class AuditSettings(Settings):
     path: Path | None = None
 
 
-class _DefaultTrail(AgentStarter):
-    @bean
-    def audit_log(self, settings: AuditSettings, config: Config) -> AuditLog:
-        return _file_log(settings, config)
+@dataclass(frozen=True, slots=True)
+class _TableTrail:
+    """A bean only if there is a database."""
+
+    log: AuditLog
 
 
-class _DatabaseTrail(_DefaultTrail):
-    """Types are quoted and imports are late, so that SQLAlchemy is needed only with a database."""
-
-    @bean(if_bean="sql_database")
-    def audit_schema(self) -> "sql.Schema":
-        from mainspring_starters.audit.tables import SCHEMA
-
-        return SCHEMA
-
-    @bean(if_bean="sql_database")
-    def audit_log(self, database: "sql.Database", settings: AuditSettings) -> AuditLog:  # type: ignore[override]
-        # `settings` is taken so that a mistyped key is refused, and does not move the trail here.
-        from mainspring_starters.audit.sql import SqlAuditLog
-
-        return SqlAuditLog(database)
-
-
-class AuditStarter(_DatabaseTrail):
+class AuditStarter(AgentStarter):
     """Records every attempted call. A call whose start cannot be recorded does not run.
 
     The trail is `audit.path`; or else `SqlStarter`'s database; or else `audit.jsonl`.
@@ -48,16 +33,30 @@ class AuditStarter(_DatabaseTrail):
     listeners = [AuditListener]
     scratch = {"audit.path": "{folder}/audit.jsonl"}
 
-    @bean(when="audit.path")
-    def audit_log(self, settings: AuditSettings, config: Config) -> AuditLog:  # type: ignore[override]
-        return _file_log(settings, config)
+    @bean
+    def audit_log(
+        self, settings: AuditSettings, config: Config, table: _TableTrail | None
+    ) -> AuditLog:
+        if table and settings.path is None:
+            return table.log
+        return FileAuditLog(config.directory / (settings.path or Path("audit.jsonl")).expanduser())
+
+    # Types are quoted and imports are late, so that SQLAlchemy is needed only with a database.
+
+    @bean(if_bean="sql_database")
+    def audit_schema(self) -> "sql.Schema":
+        from mainspring_starters.audit.tables import SCHEMA
+
+        return SCHEMA
+
+    @bean(if_bean="sql_database")
+    def audit_table_trail(self, database: "sql.Database") -> _TableTrail:
+        from mainspring_starters.audit.sql import SqlAuditLog
+
+        return _TableTrail(SqlAuditLog(database))
 
     @bean(if_bean="web_service")
     def audit_routes(self, log: AuditLog) -> Routes:
         from mainspring_starters.audit.routes import AuditRoutes  # needs FastAPI
 
         return AuditRoutes(log)
-
-
-def _file_log(settings: AuditSettings, config: Config) -> AuditLog:
-    return FileAuditLog(config.directory / (settings.path or Path("audit.jsonl")).expanduser())

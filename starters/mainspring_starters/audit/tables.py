@@ -6,7 +6,7 @@ from mainspring_starters.sql import AnyText, Schema, Serial
 
 metadata = MetaData()
 
-# Only ever appended to: neither deletion nor retention touches it.
+# Neither deletion nor retention touches it.
 audit = Table(
     "mainspring_audit",
     metadata,

@@ -42,6 +42,7 @@ def command() -> None:
 @click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(RunStatus)))
 @click.option("--conversation", help="Only this conversation's.")
 @click.option("--principal", help="Only this principal's.")
+@click.option("--tenant", help="That principal's claim `tenant`, if it has one.")
 @click.option("--limit", "-n", type=click.IntRange(1, 100_000), default=20, show_default=True)
 @application_options
 def list_runs(
@@ -49,16 +50,19 @@ def list_runs(
     statuses: tuple[RunStatus, ...],
     conversation: str | None,
     principal: str | None,
+    tenant: str | None,
     limit: int,
 ) -> None:
     """List runs, the newest first."""
+    if tenant is not None and principal is None:
+        raise click.UsageError("--tenant needs --principal.")
     # `app.runs` would build every agent's tools, which need their own keys and servers.
     with _stored(launcher).create(only=[RunStore]) as app:
         runs = _durable(Runs.over(app.get(RunStore)), launcher)
         found = runs.find(
             statuses=statuses or None,
             conversation_id=conversation,
-            of=None if principal is None else Principal(principal),
+            of=None if principal is None else Principal(principal, claims={"tenant": tenant}),
             limit=limit,
         )
         rows = [app.wait_for(summary(runs, state)) for state in app.wait_for(found)]

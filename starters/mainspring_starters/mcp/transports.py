@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -29,7 +30,7 @@ _call_statuses: ContextVar[Statuses] = ContextVar("mcp_call_statuses")
 
 @contextmanager
 def recording_statuses() -> Iterator[Statuses]:
-    """The HTTP status of each `tools/call` that the block posts, or None while it has no answer.
+    """An entry for each `tools/call` that the block sends: its HTTP status, if it has one.
 
     The SDK's errors leave the status out.
     """
@@ -63,8 +64,8 @@ async def _stdio(server: ServerSettings, folder: Path, on_line: Remark) -> Async
         command=program, args=args, env=server.env, cwd=folder / server.cwd.expanduser()
     )
     with _pipe_to(on_line) as stderr:
-        async with stdio_client(child, errlog=stderr) as streams:
-            yield streams
+        async with stdio_client(child, errlog=stderr) as (incoming, outgoing):
+            yield incoming, _Counted(outgoing)
 
 
 @asynccontextmanager
@@ -117,21 +118,40 @@ def _pipe_to(on_line: Remark) -> Iterator[TextIO]:
         thread.join(0.05)  # for a dead child's last words
 
 
-class _Watched:
-    """The session leaves its incoming stream when the server has gone, and tells nobody."""
-
-    def __init__(self, stream: Any, on_close: Callable[[], None]) -> None:
-        self._stream, self._on_close = stream, on_close
+class _Wrapped:
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
-
-    def __aiter__(self) -> Any:
-        return aiter(self._stream)
 
     async def __aenter__(self) -> Any:
         return await self._stream.__aenter__()
 
     async def __aexit__(self, *error: object) -> Any:
-        self._on_close()
         return await self._stream.__aexit__(*error)
+
+
+class _Counted(_Wrapped):
+    """Over stdio, a call's earlier round has been answered by the time that its next is sent."""
+
+    async def send(self, sent: Any) -> None:
+        if getattr(sent.message, "method", None) == "tools/call":
+            statuses = _call_statuses.get([])
+            statuses[:] = [*(HTTPStatus.OK for _ in statuses), None]
+        await self._stream.send(sent)
+
+
+class _Watched(_Wrapped):
+    """The session leaves its incoming stream when the server has gone, and tells nobody."""
+
+    def __init__(self, stream: Any, on_close: Callable[[], None]) -> None:
+        super().__init__(stream)
+        self._on_close = on_close
+
+    def __aiter__(self) -> Any:
+        return aiter(self._stream)
+
+    async def __aexit__(self, *error: object) -> Any:
+        self._on_close()
+        return await super().__aexit__(*error)

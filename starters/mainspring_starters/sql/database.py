@@ -48,7 +48,7 @@ class Database(FileKeeper):
         self._backend = _backend(url, settings, config_dir)
         self._redactor = Redactor([url.password or "", *url.normalized_query.get("password", ())])
         self._migrate = partial(migrate, schemas=schemas, create=settings.create)
-        self._timeout = settings.timeout
+        self._timeout, self._rebuilds = settings.timeout, settings.vacuum
         self._connections = asyncio.Semaphore(settings.pool_size)
         self._writers = asyncio.Semaphore(self._backend.max_writers)
         self._locker = asyncio.Semaphore(1)
@@ -98,8 +98,9 @@ class Database(FileKeeper):
         """
         try:
             await self._empty_log()  # or each rebuild would add a copy to a log that is stuck
-            await self._run(self._backend.rebuild, self._writers, self._connections)
-            await self._empty_log()
+            if self._rebuilds:
+                await self._run(self._backend.rebuild, self._writers, self._connections)
+                await self._empty_log()
         except StoreError as error:
             raise StoreError(
                 f"The rows are deleted, but their text may still be on disk. Delete again. {error}"

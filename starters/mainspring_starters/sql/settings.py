@@ -12,4 +12,5 @@ class SqlSettings(Settings):
     create: bool = True
     pool_size: PositiveInt = 8
     timeout: PositiveFloat = 30
+    vacuum: bool = True
     retention_days: PositiveFloat | None = None

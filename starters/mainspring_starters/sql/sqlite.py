@@ -10,15 +10,10 @@ from sqlalchemy.dialects.sqlite import insert
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from mainspring import ConfigurationError
-from mainspring.support import Log
 from mainspring_starters.sql.backend import Backend
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.sqlite_path import MADE_IN_CONFIG_DIR, locate
-
-log = Log(__name__)
-
-MAX_REBUILT_BYTES = 1 << 30  # about six seconds, for which every run would stand still
 
 
 class Sqlite(Backend):
@@ -73,10 +68,7 @@ class Sqlite(Backend):
     def rebuild(self) -> None:
         """`secure_delete` misses the copies that rows leave behind when they move between pages."""
         with self._engine.connect() as connection:
-            if self._path.stat().st_size <= MAX_REBUILT_BYTES:
-                connection.exec_driver_sql("VACUUM")
-            else:
-                log.warning("database_not_rebuilt", remedy="run VACUUM when writers can wait")
+            connection.exec_driver_sql("VACUUM")
 
     def try_empty_log(self, patience: float) -> bool:
         with self._engine.connect() as connection:

@@ -24,6 +24,7 @@ from mainspring.testing import ScriptedModel, call
 from mainspring_starters import AuditStarter, SqlStarter
 from mainspring_starters.audit import AuditFilter, AuditLog
 from mainspring_starters.audit.file import FileAuditLog
+from tests.support.apps import scripted
 from tests.support.server import Call, Http
 
 ANN = Principal("ann", roles=["customer"])
@@ -295,3 +296,12 @@ async def test_a_secret_argument_that_the_model_misplaced_is_not_recorded(attemp
         await app.agent.run("Go.", tools=[sign_in])
         assert len(await trail(app)) == 1
     assert "planted" not in Path("audit.jsonl").read_text()
+
+
+def test_a_path_can_have_any_name():
+    class Both(AuditStarter, SqlStarter):
+        pass
+
+    with scripted(Both, call("absent"), "Done.", config={"audit": {"path": "off"}}) as app:
+        app.ask("Go")
+    assert '"absent"' in Path("off").read_text()

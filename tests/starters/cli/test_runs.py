@@ -39,6 +39,14 @@ def test_list_filters_and_names_what_each_run_waits_for(app):
         ]
 
 
+@pytest.mark.parametrize("tenant", ["acme", 7])
+def test_list_selects_a_principal_within_its_tenant(app, tenant):
+    app.ask("a", principal=ANN)
+    theirs = app.ask("b", principal=Principal("ann", claims={"tenant": tenant}))
+    _, only = runs("list", "--principal", "ann", "--tenant", str(tenant)).output.splitlines()
+    assert only.startswith(theirs.run_id)
+
+
 def test_list_needs_neither_an_application_nor_a_key(app):
     paused = app.ask("big1")
     assert paused.run_id in runs("list", "--set", "providers.deepseek.model=m", app=None).output

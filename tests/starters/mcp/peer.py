@@ -38,6 +38,18 @@ def call(name, arguments):
     return {"result": {"content": [{"type": "text", "text": text}]}}
 
 
+def answer_in_rounds(method, params):
+    """As the 2026 version does. `reply` asks for a second round, and only then answers."""
+    if method == "server/discover":
+        reply = {"result": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}}
+    elif method == "tools/call" and "requestState" not in params:
+        reply = {"result": {"resultType": "input_required", "requestState": "half done"}}
+    else:
+        reply = answer(method, params)
+    usual = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    return {"result": usual | reply["result"]} if "result" in reply else reply
+
+
 def answer(method, params):
     if method == "initialize":
         about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": "peer", "version": "1"}}
@@ -58,6 +70,7 @@ if __name__ == "__main__":
     if Path("broken").exists():
         sys.exit(f"cannot sign in with {os.environ.get('TOKEN')}")
     time.sleep(float(os.environ.get("START_DELAY", 0)))
+    respond = answer_in_rounds if "ROUNDS" in os.environ else answer
     for request in map(json.loads, sys.stdin):
         if "id" in request:
-            send(id=request["id"], **answer(request["method"], request.get("params", {})))
+            send(id=request["id"], **respond(request["method"], request.get("params", {})))

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from mainspring.testing import call
 from tests.starters.mcp import peer
-from tests.starters.mcp.helpers import App, lines
+from tests.starters.mcp.helpers import PEER, App, lines
 
 
 class Gate:
@@ -129,6 +129,11 @@ async def test_a_refusal_of_a_later_round_proves_nothing(gate):
         later = await app.use("reply", first="round", status=429)
         assert_unknown(later)
         assert "HTTP 429" in later.content
+
+
+async def test_nor_does_one_over_stdio():
+    async with App(a={"command": PEER, "env": {"ROUNDS": "1"}}) as app:
+        assert_unknown(await app.use("reply", error={"code": -32602, "message": "No."}))
 
 
 async def test_a_refusal_of_another_call_proves_nothing(gate):

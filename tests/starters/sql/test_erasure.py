@@ -1,6 +1,7 @@
 """What is deleted is in none of SQLite's files, while the application is still open."""
 
 import asyncio
+import os
 import random
 import sqlite3
 import subprocess
@@ -145,3 +146,11 @@ async def test_a_sweep_finishes_what_the_last_could_not_erase():
             await retention.sweep()
         await retention.sweep()
         assert not is_on_disk("private")
+
+
+@pytest.mark.parametrize("vacuum", [True, False])
+async def test_the_file_is_rewritten_unless_that_is_turned_off(vacuum):
+    async with application(vacuum=vacuum) as app:
+        await app.agent.run("x" * 500_000, conversation_id="c")
+        await app.agent.delete_conversation("c")
+        assert (os.stat("mainspring.db").st_size < 500_000) == vacuum

@@ -6,7 +6,8 @@ from pydantic_ai import Agent
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from mainspring import TextDelta, TextReset
+from mainspring import ProviderChoice, ProviderSelector, TextDelta, TextReset, bean
+from mainspring_starters import WebStarter
 from tests.starters.web.desk import TOKENS, Streamer, problem
 from tests.support.server import Http, Say, wire_call
 
@@ -255,3 +256,19 @@ async def test_a_call_beside_prose_reaches_the_client_only_if_confirmed(server, 
     server.script(NO_TOOLS, f"Let me look.\n{call}", call if confirms else "no")
     message = (await complete(tools=TOOLS)).choices[0].message
     assert (bool(message.tool_calls), call in message.content) == (confirms, not confirms)
+
+
+async def test_a_selector_picks_the_key_for_each_caller(serve, server):
+    class ByCaller(ProviderSelector):
+        def select(self, run, provider):
+            return ProviderChoice(provider, f"key-for-{run.principal.id}-at-{run.agent}")
+
+    class Tenants(WebStarter):
+        @bean
+        def selector(self) -> ProviderSelector:
+            return ByCaller()
+
+    server.script("Blue.")
+    http = await serve(kind=Tenants, config=server.config(), gateway=True, tokens=TOKENS)
+    await client_of(http).chat.completions.create(model="mock", messages=QUESTION)
+    assert server.headers[0]["Authorization"] == "Bearer key-for-ann-at-gateway"

@@ -60,8 +60,8 @@ async def _pause_later_calls(run: Run) -> None:
             is_open = position > 0 and run.ledger[call.id].status in ("open", "waiting")
             if terms.refusal or not (is_open and tool.needs_approval(terms)):
                 continue
-            terms = await tool.previewed(terms, tool.redactor_for(call, run.runtime.redactor))
+            terms = await tool.previewed(terms, tool.redactor_for(call, run.redactor))
         except Exception:
             continue  # the executor will report it when its turn comes
-        shown = mask(call, run.toolbox.tools, run.runtime.redactor, terms.validated.data)
+        shown = mask(call, run.toolbox.tools, run.redactor, terms.validated.data)
         await run.paused(shown, terms)

@@ -10,11 +10,12 @@ from mainspring.agent.run.idempotency import check_same_request, going_on
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.limits import check_budget, check_steps
 from mainspring.agent.run.run import Model, Run
+from mainspring.agent.run.runtime import AgentParts, Runtime
 from mainspring.messages.errors import InputError, LimitError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.models.typed_output import output_type
 from mainspring.stores.contracts import TITLE_CHARS, Conversation, check_owner, no_such_run
-from mainspring.stores.run_state import UNFINISHED, RunState
+from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
 
 
 async def run_for(job: Job, parent: Run | None) -> Run | RunState:
@@ -28,7 +29,7 @@ async def run_for(job: Job, parent: Run | None) -> Run | RunState:
         check_same_request(job, state)
         return state if state.status in ("completed", "paused") else await _go_on(job)
     state = RunState(job.info, [job.question], has_key=job.by_key, request=job.request)
-    model = await _model_for(job, state)
+    model = await _model_for(job.agent, state)
     for left in await _unfinished_in_conversation(job, job.question):
         await close_stored(job.runtime, left.info.run_id, SUPERSEDED)
     run = Run(job, state, await _conversation_of(job, state), parent, model)
@@ -48,6 +49,8 @@ async def _resume(job: Job, parent: Run | None) -> Run:
         approved = call.id in job.decisions and job.decisions[call.id].approved
         if approved and call.name not in run.toolbox.tools:
             raise InputError(f"This agent has no tool '{call.name}'. Pass it again in tools=.")
+    if parent is None:
+        await _check_sub_agents_can_go_on(job.runtime, state)
     run.ledger.decide(job.decisions)
     state.status = "running"
     return run
@@ -72,18 +75,27 @@ async def _go_on(job: Job) -> Run:
 
 
 async def _taken_up(job: Job, state: RunState, parent: Run | None) -> Run:
-    model = await _model_for(job, state)
+    model = await _model_for(job.agent, state)
     run = Run(job, state, await _conversation_of(job, state), parent, model)
     if state.messages[-1].role == "assistant" and state.messages[-1].outcome:
         run.ledger.add(going_on(state.messages[0]))
     return run
 
 
-async def _model_for(job: Job, state: RunState) -> Model:
-    agent, request = job.agent, state.request
+async def _model_for(agent: AgentParts, state: RunState) -> Model:
+    request = state.request
     system = agent.system.for_run(state.info) if request.system is None else request.system
-    client = await agent.client_for(state.info, request.provider)
-    return Model(client, system, agent.settings.params | request.params)
+    chosen = await agent.client_for(state.info, request.provider)
+    return Model(chosen.client, system, agent.settings.params | request.params, chosen.key)
+
+
+async def _check_sub_agents_can_go_on(runtime: Runtime, state: RunState) -> None:
+    """Before any decision is spent: their failure would end the calls that were approved."""
+    for call_id, entry in state.calls.items():
+        child = entry.status == "delegated" and await runtime.runs.load(child_run_id(call_id))
+        if child and (agent := runtime.agents.get(child.info.agent)):
+            await _model_for(agent, child)
+            await _check_sub_agents_can_go_on(runtime, child)
 
 
 async def _claim(job: Job) -> RunState:

@@ -120,7 +120,7 @@ async def _fail(
 ) -> None:
     entry = run.ledger[call.id]
     outcome: Outcome = "unknown" if began else reason
-    result = for_model(f"Error: {message}", outcome, run.runtime.redactor, _MAX_MESSAGE_CHARS)
+    result = for_model(f"Error: {message}", outcome, run.redactor, _MAX_MESSAGE_CHARS)
     run.ledger.end(call, result)
     if call.name not in run.toolbox.tools:  # as one given for that run alone: it may take secrets
         call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)

@@ -77,7 +77,7 @@ async def _advance(run: Run, afterwards: AsyncExitStack) -> RunResult:
         await _give_up(run, error)
         if error is cause:
             raise
-        raise error from run.runtime.redactor.exception(cause)
+        raise error from run.redactor.exception(cause)
     except BaseException as interruption:
         if run.state.status == "running":
             await _give_up(run, interruption)
@@ -105,7 +105,7 @@ def _explained(run: Run, cause: Exception) -> MainspringError:
     if run.deadline.expired():
         setting = f"agents.{run.agent.name}.timeout"
         return RunTimeoutError(f"The run took longer than {setting}: {run.settings.timeout:g} s.")
-    return MainspringError(run.runtime.redactor.text(f"The run failed: {cause!r}"))
+    return MainspringError(run.redactor.text(f"The run failed: {cause!r}"))
 
 
 async def _give_up(run: Run, error: BaseException) -> None:

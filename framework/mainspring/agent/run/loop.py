@@ -60,7 +60,7 @@ async def _ask_again(run: Run, problem: str) -> None:
     if run.job.sink:
         await run.emit(TextReset())
     if run.state.corrections > run.settings.max_corrections:
-        raise out_of_tries(run.state.corrections, run.runtime.redactor.text(problem))
+        raise out_of_tries(run.state.corrections, run.redactor.text(problem))
 
 
 def _check_limits(run: Run) -> None:

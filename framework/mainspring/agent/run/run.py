@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from mainspring.agent.run.history import History
@@ -27,6 +28,7 @@ from mainspring.messages.usage import Usage
 from mainspring.models.chat_client import ChatClient, OnDelta
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
+from mainspring.support.redaction import Redactor
 from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
 from mainspring.tools.invoker import current_call
 from mainspring.tools.managed import ManagedTool
@@ -46,6 +48,7 @@ class Model:
     client: ChatClient
     system: str = ""
     params: dict[str, Any] = field(default_factory=dict)
+    key: str | None = field(default=None, repr=False)  # if a selector picked one
 
 
 class Run(CallHost):
@@ -60,6 +63,10 @@ class Run(CallHost):
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.runtime
         self.model = model or Model(job.agent.client)
+        self.keys: tuple[str, ...] = (
+            *(parent.keys if parent else ()),
+            *filter(None, [self.model.key]),
+        )
         self.joins_conversation = bool(state.info.conversation_id) and not self.awaits_advice
         self.task = asyncio.current_task()
         self.is_over = False
@@ -81,11 +88,15 @@ class Run(CallHost):
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
         instructions = [self.model.system, self.output.instruction if self.output else ""]
-        system = self.runtime.redactor.text("\n\n".join(filter(None, instructions)))
+        system = self.redactor.text("\n\n".join(filter(None, instructions)))
         self._opening = [Message("system", system)] if system else []
         for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
             self.secrets.watch(toolbox.with_secrets)
         self.secrets.recall(self.history.whole())
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return self.widened(self.runtime.redactor)
 
     @property
     def awaits_advice(self) -> bool:
@@ -151,7 +162,7 @@ class Run(CallHost):
 
     def as_written(self, call: ToolCall) -> ToolCall:
         """For an event about a call that has not been validated."""
-        return mask(call, self.toolbox.tools, self.runtime.redactor)
+        return mask(call, self.toolbox.tools, self.redactor)
 
     async def save(self) -> None:
         async with self._saving:
@@ -166,6 +177,9 @@ class Run(CallHost):
 
     def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
         return self.ledger.clear(call, tool)
+
+    def widened(self, redactor: Redactor) -> Redactor:
+        return redactor.including(self.keys) if self.keys else redactor
 
     def masked(self, shown: ToolCall) -> ToolCall:
         return mask_copies(shown, self.secrets.used) if self.secrets else shown

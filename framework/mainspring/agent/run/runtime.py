@@ -19,8 +19,17 @@ from mainspring.tools.catalog import ToolSelection
 from mainspring.tools.executor import GuardedExecutor, ToolExecutor
 from mainspring.tools.toolbox import Toolbox
 
+
+@dataclass(frozen=True, slots=True)
+class ChosenClient:
+    """A run's client, and the key that was picked for it, which the run masks."""
+
+    client: ChatClient
+    key: str | None = field(default=None, repr=False)
+
+
 # Gives a run its client, in view of the provider that its caller named, if any.
-ClientChooser = Callable[[RunInfo, str | None], Awaitable[ChatClient]]
+ClientChooser = Callable[[RunInfo, str | None], Awaitable[ChosenClient]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +47,12 @@ class AgentParts:
     def toolbox(self, extra: Sequence[Any] = ()) -> Toolbox:
         return self.tools().including(extra) if extra else self.tools()
 
-    async def client_for(self, run: RunInfo, provider: str | None) -> ChatClient:
+    async def client_for(self, run: RunInfo, provider: str | None) -> ChosenClient:
         if self.choose_client:
             return await self.choose_client(run, provider)
         if provider is not None:
             raise InputError("This agent was built with one client, so it takes no provider=.")
-        return self.client
+        return ChosenClient(self.client)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,5 +1,7 @@
 """Secret arguments, masked wherever else a run or its sub-agents repeat them."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,8 +18,28 @@ from mainspring.messages.events import (
 from mainspring.messages.message import Message, calls_in, ended_calls
 from mainspring.messages.parts import ToolCall
 from mainspring.support.redaction import MASK, Redactor
+from mainspring.support.text import well_formed
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask_copies, secret_arguments
+
+
+class _Reported:
+    """A run's ended calls as one text, which is far quicker to search than they are."""
+
+    def __init__(self) -> None:
+        self._text, self._read = "", 0
+        self._calls: dict[str | None, ToolCall] = {}
+
+    def up_to_date(self, messages: Sequence[Message]) -> str:
+        added: list[object] = []
+        for message in messages[self._read :]:
+            self._calls.update((call.id, call) for call in message.tool_calls)
+            if call := self._calls.pop(message.tool_call_id, None):
+                added += [call.arguments, call.raw, message.content]
+                added += [[c.call.arguments, c.call.raw, c.result] for c in message.delegated]
+        self._text += well_formed(json.dumps(added, ensure_ascii=False, default=str))
+        self._read = len(messages)
+        return self._text
 
 
 class SecretArguments:
@@ -25,6 +47,7 @@ class SecretArguments:
 
     def __init__(self) -> None:
         self._tools: dict[str, ManagedTool] = {}
+        self._reported: defaultdict[str, _Reported] = defaultdict(_Reported)  # by run
         self.used = Redactor()
 
     def __bool__(self) -> bool:
@@ -41,9 +64,13 @@ class SecretArguments:
         """Only declared fields count: a misplaced order number must not vanish from approvals."""
         return self.used.learn_in_use(secret_arguments(calls, self._tools, misplaced=False))
 
-    def earlier_copies(self, new: list[str], messages: Sequence[Message]) -> Iterator[ToolRemasked]:
+    def earlier_copies(
+        self, new: list[str], run_id: str, messages: Sequence[Message]
+    ) -> Iterator[ToolRemasked]:
         """The calls that were reported before anyone could know that they held these secrets."""
         fresh = Redactor().including(new)
+        if not fresh.may_be_in(self._reported[run_id].up_to_date(messages)):
+            return
         for ended in ended_calls(messages):
             if (
                 mask_copies(ended.call, fresh) != ended.call

@@ -116,7 +116,8 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
 async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
     if new := run.secrets.learn(calls):
         for owner in (*run.lineage, run):
-            for event in run.secrets.earlier_copies(new, owner.history.whole()):
+            run_id, messages = owner.state.info.run_id, owner.history.whole()
+            for event in run.secrets.earlier_copies(new, run_id, messages):
                 await owner.emit(replace(event, call=owner.as_written(event.call)))
 
 

@@ -51,15 +51,15 @@ def read_answer(scan: Scan, _: re.Match[str] | None = None) -> Reading[None]:
 def read_rest_as_answer(scan: Scan) -> Reading[None]:
     """All that follows is the answer, whatever markup it holds."""
     scan.begin_answer()
-    yield from scan.until(_answer_end(scan.in_fence, scan.thought_over), scan.visible.say)
+    yield from scan.until(_answer_end(scan.in_fence, scan.may_be_reasoning), scan.visible.say)
     scan.stop()
 
 
 @cache
-def _answer_end(in_fence: bool, thought_over: bool) -> Pattern:
+def _answer_end(in_fence: bool, may_be_reasoning: bool) -> Pattern:
     endings = [rf"{_END_TOKEN}(?={SPACE}(?:<|\Z))"]
     endings += [rf"```{SPACE}\Z"] if in_fence else []
-    return Pattern("|".join(endings if thought_over else [*endings, LATE_END]))
+    return Pattern("|".join([*endings, LATE_END] if may_be_reasoning else endings))
 
 
 def invented(opening: str) -> TextFormat:

@@ -28,7 +28,7 @@ def _read_fence(scan: Scan, fence: re.Match[str]) -> Reading[None]:
     scan.say_consumed()
     if end := (yield from scan.through(_end_of(fence[1], mid_line), scan.say)):
         scan.say(end[0])
-    elif not scan.thought_over and _LATE_END.whole.search(scan.between(scan.start, scan.position)):
+    elif scan.may_be_reasoning and _LATE_END.whole.search(scan.between(scan.start, scan.position)):
         scan.end_thinking()  # nobody can say where the reasoning ended, so none of it counts
 
 

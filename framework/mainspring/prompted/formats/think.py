@@ -25,12 +25,13 @@ _AFTER_A_WORD = r"(?<= )</think>(?=[ \t\r]{0,8}[\n<{\[])"  # unless no sentence 
 LATE_END = rf"""(?:(?<![`'"“ /(])|(?<=[.!?。] ))(?:{_ENDS})|{_AFTER_A_WORD}"""
 
 _LATE_END = Pattern(LATE_END)
+_SENTENCE_GOES_ON = Pattern(r"[,:，]| [^\sA-Z{\[<`]")
 
 
 def await_late_end(scan: Scan) -> Reading[bool]:
     """After reading has stopped, only this marker can still matter: it voids all before it."""
     if (
-        scan.thought_over
+        not scan.may_be_reasoning
         or scan.in_illustration
         or not (found := (yield from scan.until(_LATE_END)))
     ):
@@ -49,12 +50,16 @@ def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
         if closing := (yield from scan.through(end, scan.say)):
             scan.say(closing[0])
     else:
-        yield from scan.through(end, scan.visible.think)
-        scan.end_thinking()
+        opens_a_sentence = not scan.expects.taught and (yield from scan.peek(_SENTENCE_GOES_ON))
+        if (yield from scan.through(end, scan.visible.think)) or not opens_a_sentence:
+            scan.end_thinking()
+        else:  # it is never closed, so it was being talked about
+            scan.visible.reasoning.clear()
+            scan.say_consumed()
 
 
 def _read_late_end(scan: Scan, marker: re.Match[str]) -> None:
-    if scan.in_illustration or (scan.thought_over and scan.after_prose):
+    if scan.in_illustration or (scan.after_prose and not scan.may_be_reasoning):
         raise NotACall
     if not scan.visible.reasoning:
         scan.visible.think(scan.between(scan.reply_start, scan.start))

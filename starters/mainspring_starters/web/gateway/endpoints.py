@@ -9,7 +9,7 @@ from mainspring_starters.web.gateway.replies import Chunks, completion
 from mainspring_starters.web.gateway.requests import chat_request
 from mainspring_starters.web.gateway.turn import Turn
 from mainspring_starters.web.gateway.wire import CompletionRequest, Model, ModelList
-from mainspring_starters.web.service import Served
+from mainspring_starters.web.service import Caller, Served
 from mainspring_starters.web.working import EventWriter, Working
 
 
@@ -18,10 +18,10 @@ async def list_models(service: Served) -> ModelList:
     return ModelList(data=[Model(id=name) for name in service.models.names])
 
 
-async def complete(body: CompletionRequest, service: Served) -> Response:
+async def complete(body: CompletionRequest, service: Served, caller: Caller) -> Response:
     """One model turn. `model` is a provider's name, and the client runs its own tools."""
     models = service.models
-    client = await models.client(body.model)
+    client = await models.client(body.model, caller)
     turn = Turn(chat_request(body))
 
     async def work(writer: EventWriter) -> Response | None:

@@ -3,7 +3,7 @@
 import math
 import time
 
-from mainspring import ChatClient, NotFoundError
+from mainspring import ChatClient, NotFoundError, Principal, RunInfo
 from mainspring.messages import suggest
 from mainspring_starters.agent import ChatClients
 
@@ -16,10 +16,11 @@ class Models:
         self._retracted: dict[str, float] = {}
         self.names = list(clients.providers.declared) or ["default"]  # a `ChatClient` bean alone
 
-    async def client(self, name: str) -> ChatClient:
+    async def client(self, name: str, caller: Principal) -> ChatClient:
         if name not in self.names:
             raise NotFoundError(f"There is no model '{name[:100]}'. {suggest(name, self.names)}")
-        return await self._clients.get([name])
+        chosen = await self._clients.router([name]).choose(RunInfo("", "gateway", caller))
+        return chosen.client
 
     def note_retraction(self, name: str) -> None:
         self._retracted[name] = time.monotonic()
