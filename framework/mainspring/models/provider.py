@@ -1,5 +1,6 @@
 """Everything that can differ between providers. A preset is some of these values."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -7,12 +8,15 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    field_validator,
 )
 
 from mainspring.context.config.settings import Settings
 from mainspring.context.config.untyped import FreeForm
 from mainspring.messages.usage import Usage
 from mainspring.models.params import Params
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class Prices(Settings):
@@ -48,6 +52,17 @@ class Connection(Settings):
     requests_per_minute: PositiveFloat | None = None
     cooldown: Annotated[float, Field(ge=0)] = 30
     throttle_phrases: list[str] = []
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
+        headers = {name: value.strip() for name, value in headers.items()}
+        if (
+            not all(map(_HEADER_NAME.fullmatch, headers))
+            or not "".join(headers.values()).isprintable()
+        ):
+            raise ValueError("a header's name is one word, and its value is one line")
+        return headers
 
 
 class ModelProfile(Settings):

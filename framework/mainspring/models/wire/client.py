@@ -1,5 +1,6 @@
 """One request to an OpenAI-compatible server, plain or streamed."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -42,6 +43,7 @@ class OpenAIChatClient(ChatClient):
         self._tool_params: dict[str, Any] = {}
         self._stream_only = provider.stream_only
         self._transport: Transport | None = None
+        self._connecting = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         return self
@@ -86,7 +88,7 @@ class OpenAIChatClient(ChatClient):
         if self._tool_params and request.tools:
             request = replace(request, params=self._tool_params | request.params)
         stream = on_delta is not None or self._stream_only
-        api, transport = self._api, self._transport or self._connect()
+        api, transport = self._api, self._transport or await self._connect()
         reply, body = api.reply(), api.body(request, stream=stream)
         clock = ReplyClock(self._provider, stream)
         try:
@@ -103,12 +105,16 @@ class OpenAIChatClient(ChatClient):
         with self._malformed_as_fault():
             return reply.response()
 
-    def _connect(self) -> "Transport":
-        # The SDK takes half a second to import, which `mainspring check` need not pay.
+    async def _connect(self) -> "Transport":
+        async with self._connecting:
+            self._transport = self._transport or await asyncio.to_thread(self._new_transport)
+        return self._transport
+
+    def _new_transport(self) -> "Transport":
+        """The SDK takes 0.3 s to import, which neither `check` nor the event loop should pay."""
         from mainspring.models.wire.transport import Transport
 
-        self._transport = Transport(self._provider)
-        return self._transport
+        return Transport(self._provider)
 
     def _read_whole(self, body: bytes, reply: Reply) -> None:
         if body.lstrip().startswith(b"<"):

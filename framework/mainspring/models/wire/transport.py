@@ -1,32 +1,38 @@
 """HTTP through the openai SDK's `post`, which skips the costly typed layer over it."""
 
+import base64
 import json
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
 import httpx2
 import openai
 import orjson
 
 from mainspring.messages.errors import ModelError, ModelUnavailableError
 from mainspring.models.provider import Connection
+from mainspring.models.wire.direct_client import CONNECT_TIMEOUT, DirectClient
 from mainspring.models.wire.faults import fault_of
 from mainspring.support.text import well_formed
 
-CONNECT_TIMEOUT = 10.0
 MAX_BODY_BYTES = 256_000_000
 
 
-# All given, since the SDK deep-copies its default for each one that is not.
+_FAILURES = (openai.APIConnectionError, httpx2.RequestError)
+# Given in full, since the SDK deep-copies its default for each one that is not.
 _OPTIONS: openai.RequestOptions = {
     "max_retries": 0,
     "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
     "headers": {"x-stainless-retry-count": openai.omit},
     "params": {},
+    "idempotency_key": "",
+    "follow_redirects": False,
+    "stream_mode": "legacy",
+    "synthesize_event_and_data": False,
     "security": {"bearer_auth": True},
 }
 
@@ -35,20 +41,17 @@ class Transport:
     def __init__(self, provider: Connection) -> None:
         self._provider = provider
         root, _, query = provider.base_url.partition("?")
-        self._root, self._query = root.rstrip("/"), query and f"?{query}"
+        url = httpx2.URL(root)
+        self._root = str(url.copy_with(userinfo=b"")).rstrip("/")
+        self._query = query and f"?{query}"
+        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         key = provider.api_key.get_secret_value() if provider.api_key else "none"
-        # Loading certificates takes 30 ms, which plain HTTP need not pay.
-        verify = root.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        http = openai.DefaultAioHttpClient(
-            verify=verify, follow_redirects=False, cookies=no_cookies
-        )
-        http.headers.clear()
-        sdk = openai.AsyncOpenAI(api_key=key, base_url=root, http_client=http)
+        http, self._failures = _http_client(url)
+        sdk = openai.AsyncOpenAI(api_key=key, base_url=self._root, http_client=http)
         headers: dict[str, Any] = {
             # The SDK's own can hold OpenAI's keys, which it takes from the environment.
             **dict.fromkeys(sdk.default_headers, openai.omit),
-            "Authorization": f"Bearer {key}",
+            "Authorization": f"Basic {login}" if url.userinfo else f"Bearer {key}",
             "Content-Type": "application/json",
             "User-Agent": "mainspring",
             **provider.headers,
@@ -78,12 +81,10 @@ class Transport:
             raise fault_of(
                 self._provider, failed.text, failed.status_code, failed.headers
             ) from None
-        except (openai.APIConnectionError, httpx2.RequestError, aiohttp.ClientError) as error:
-            cause = error.__cause__ if isinstance(error, openai.APIError) else error
+        except self._failures as error:
             host = httpx2.URL(self._root).netloc.decode()
             raise ModelUnavailableError(
-                f"{self._provider.name}: the connection to {host} failed "
-                f"({type(cause).__name__}). Check that the server is up and `base_url` is right."
+                f"{self._provider.name}: the connection to {host} failed {_why(error)}"
             ) from None
 
     async def _bounded(self, response: httpx2.Response) -> AsyncIterator[bytes]:
@@ -97,6 +98,28 @@ class Transport:
                     f"{self._provider.name}: the reply passed {MAX_BODY_BYTES:,} bytes."
                 )
             yield chunk
+
+
+def _http_client(url: httpx2.URL) -> tuple[httpx2.AsyncClient, tuple[type[Exception], ...]]:
+    """With the errors that it raises."""
+    has_proxy = getproxies().keys() & {url.scheme, "all"} and not proxy_bypass(url.netloc.decode())
+    if not has_proxy:
+        return DirectClient(url), _FAILURES
+    import aiohttp  # 80 ms, which a direct connection need not pay
+
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    client = openai.DefaultAioHttpClient(follow_redirects=False, cookies=no_cookies)
+    client.headers.clear()
+    return client, (*_FAILURES, aiohttp.ClientError)
+
+
+def _why(error: BaseException) -> str:
+    """The innermost cause, by its type alone: its text can quote a URL with a key."""
+    while error.__cause__ and not isinstance(error, TimeoutError):
+        error = error.__cause__
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"({error.verify_message}). To trust its certificate, set SSL_CERT_FILE."
+    return f"({type(error).__name__}). Check that the server is up and `base_url` is right."
 
 
 def _encoded(body: dict[str, Any]) -> bytes:
