@@ -6,9 +6,14 @@ COLOURS = {"mainspring": "#1f6feb", "floor": "#d0d7de"}
 
 def draw(results):
     parts, y = [], 0
-    for workload, contenders in results.items():
+    groups = {
+        f"{store}, {workload}": contenders
+        for store, workloads in results.items()
+        for workload, contenders in workloads.items()
+    }
+    for title, contenders in groups.items():
         y += ROW + 8
-        parts.append(f'<text x="8" y="{y}" font-weight="bold">{workload}: CPU per run</text>')
+        parts.append(f'<text x="8" y="{y}" font-weight="bold">{title}: CPU per run</text>')
         longest = max(result["cpu"] for result in contenders.values())
         for name, result in contenders.items():
             y += ROW

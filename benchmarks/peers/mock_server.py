@@ -1,6 +1,8 @@
 """A model that follows the question: "steps=3" makes three calls, "chunks=9" says nine words.
 
 Its answer is the sum of the results that it was sent, so a wrong loop gives a wrong answer.
+With "recall=1" it also counts the earlier questions and results, so dropped history does too.
+The question's "drip=1" has a stream written event by event, and not all at once.
 """
 
 import asyncio
@@ -18,21 +20,32 @@ def text_of(message):
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
-def next_message(body):
-    messages = body["messages"]
+def last_question(messages):
+    """Its position, and what it asks for."""
     start = max(i for i, message in enumerate(messages) if "steps=" in text_of(message))
-    wanted = {key: int(n) for key, n in re.findall(r"(\w+)=(\d+)", text_of(messages[start]))}
+    return start, {key: int(n) for key, n in re.findall(r"(\w+)=(\d+)", text_of(messages[start]))}
+
+
+def recall(history):
+    roles = [message["role"] for message in history]
+    return f" after {roles.count('user')} questions and {roles.count('tool')} results"
+
+
+def next_message(body, start, wanted):
+    messages = body["messages"]
     prompted = "tools" not in body
     replies = [text_of(m) for m in messages[start + 1 :] if m["role"] != "assistant"]
     results = [int(re.search(r"\d+", reply)[0]) for reply in replies]
     step = len(results)
     if step == wanted["steps"]:
-        return {"content": "word " * wanted.get("chunks", 0) + f"total {sum(results)}"}
+        recalled = recall(messages[:start]) if wanted.get("recall") else ""
+        return {"content": "word " * wanted.get("chunks", 0) + f"total {sum(results)}{recalled}"}
     name, arguments = f"tool_{step % 5}", {"order_id": f"A-{step}", "count": step}
     if prompted:
         return {"content": orjson.dumps({"action": name, "action_input": arguments}).decode()}
     function = {"name": name, "arguments": orjson.dumps(arguments).decode()}
-    call = {"index": 0, "id": f"call_{step}", "type": "function", "function": function}
+    # Some peers drop a call whose id is already in the conversation.
+    call = {"index": 0, "id": f"call_{start}_{step}", "type": "function", "function": function}
     return {"content": None, "tool_calls": [call]}
 
 
@@ -41,21 +54,30 @@ def event(choices, **more):
     return b"data: " + orjson.dumps(chunk) + b"\n\n"
 
 
+def events(message, finish):
+    words = re.findall(r"\S+ ?", message["content"] or "")
+    for delta in [message | {"content": ""}, *({"content": word} for word in words)]:
+        yield event([{"index": 0, "delta": delta, "finish_reason": None}])
+    yield event([{"index": 0, "delta": {}, "finish_reason": finish}])
+    yield event([], usage=USAGE) + b"data: [DONE]\n\n"
+
+
 async def complete(request):
     body = orjson.loads(await request.read())
-    message = {"role": "assistant", **next_message(body)}
+    start, wanted = last_question(body["messages"])
+    message = {"role": "assistant", **next_message(body, start, wanted)}
     finish = "tool_calls" if "tool_calls" in message else "stop"
     if not body.get("stream"):
         choice = {"index": 0, "message": message, "finish_reason": finish}
         reply = {**HEADER, "object": "chat.completion", "choices": [choice], "usage": USAGE}
         return web.Response(body=orjson.dumps(reply), content_type="application/json")
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    headers = {"Content-Type": "text/event-stream"}
+    if not wanted.get("drip"):
+        return web.Response(body=b"".join(events(message, finish)), headers=headers)
+    response = web.StreamResponse(headers=headers)
     await response.prepare(request)
-    words = re.findall(r"\S+ ?", message["content"] or "")
-    for delta in [message | {"content": ""}, *({"content": word} for word in words)]:
-        await response.write(event([{"index": 0, "delta": delta, "finish_reason": None}]))
-    await response.write(event([{"index": 0, "delta": {}, "finish_reason": finish}]))
-    await response.write_eof(event([], usage=USAGE) + b"data: [DONE]\n\n")
+    for data in events(message, finish):
+        await response.write(data)
     return response
 
 

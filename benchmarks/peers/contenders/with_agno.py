@@ -4,13 +4,28 @@ from agno.agent import Agent
 from agno.models.openai import OpenAIChat
 
 
-@asynccontextmanager
-async def agent(url, system, tools):
-    model = OpenAIChat(id="m", base_url=url, api_key="none")
-    peer = Agent(model=model, instructions=system, tools=tools, telemetry=False)
+def storage(database):
+    # Imported here, so that a run without a store does not pay for them.
+    if database.startswith("sqlite"):
+        from agno.db.sqlite import SqliteDb
 
-    async def run(question):
-        return (await peer.arun(question)).content
+        db = SqliteDb(db_url=database)
+    else:
+        from agno.db.postgres import PostgresDb
+
+        db = PostgresDb(db_url=database.replace("postgresql:", "postgresql+psycopg:"))
+    # By default it sends only the last three runs.
+    return {"db": db, "add_history_to_context": True, "num_history_runs": 1000}
+
+
+@asynccontextmanager
+async def agent(url, system, tools, database=None):
+    model = OpenAIChat(id="m", base_url=url, api_key="none")
+    options = storage(database) if database else {}
+    peer = Agent(model=model, instructions=system, tools=tools, telemetry=False, **options)
+
+    async def run(question, conversation=None):
+        return (await peer.arun(question, session_id=conversation)).content
 
     async def stream(question):
         return "".join([event.content or "" async for event in peer.arun(question, stream=True)])

@@ -40,6 +40,7 @@ async def agent(url, system, tools):
             for call in calls:
                 function = call["function"]
                 result = named[function["name"]](**json.loads(function["arguments"]))
+                result = result if isinstance(result, str) else await result
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
     async def stream(question):
