@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from mainspring import (
     AccessDeniedError,
     Agent,
+    AuthenticationError,
     ChatClient,
     ConfigurationError,
     File,
@@ -247,7 +248,9 @@ async def test_a_task_that_outlasts_its_call_does_not_keep_the_tenants_key(serve
     assert server.headers[-1]["Authorization"] == "Bearer key-of-usual"
 
 
-@pytest.mark.parametrize("template", ["{{ principal.id }}", "{{ range }}", "{{ [absent] }}"])
+@pytest.mark.parametrize(
+    "template", ["{{ principal.id }}", "{{ range }}", "{{ [absent] }}", "{{ {}.values }}"]
+)
 def test_nothing_stands_in_for_a_missing_variable(template):
     with scripted(AgentStarter, agent={"system_template": template}) as app:
         with pytest.raises(InputError, match="undefined"):
@@ -294,3 +297,30 @@ def test_a_selector_that_fails_for_a_sub_agent_spends_no_approval():
             app.wait_for(app.agent.resume(paused.run_id, decisions))
         vault.is_down = False
         assert results(app.wait_for(app.agent.resume(paused.run_id, decisions))) == ["Seen."]
+
+
+class Quoting(ChatClient):
+    prepared = 0
+
+    def __init__(self, provider):
+        self.key = provider.api_key.get_secret_value()
+
+    async def prepare(self):
+        Quoting.prepared += 1
+
+    async def call(self, request, on_delta=None):
+        raise AuthenticationError(f"rejected {self.key}")
+
+
+def test_someone_elses_client_is_prepared_and_cannot_show_a_selected_key(server):
+    with Tenants(config=two_providers(server, client=f"{__name__}:Quoting")) as app:
+        with pytest.raises(AuthenticationError, match=r"rejected \*\*\*$") as caught:
+            app.ask("Go", principal=ANN)
+        assert app.wait_for(app.runs.get(caught.value.result.run_id)).error == "rejected ***"
+    assert Quoting.prepared == 1
+
+
+@pytest.mark.parametrize("key", [None, "", " "])
+def test_a_tenant_without_a_key_does_not_get_the_providers_own(key):
+    with pytest.raises(InputError, match="empty key"):
+        ProviderChoice("usual", api_key=key)

@@ -1,6 +1,7 @@
 """A call runs only when the model means it, and an ordinary answer is left alone."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -143,6 +144,9 @@ ORDINARY = [
     "Final Answer: 42",
     "Observation: it is late",
     "Server TYPE: MCP",
+    "TYPE: ANSWER is a label",
+    "Use **</think>** to close.",
+    "结束标签是</think>，之后是答案。",
     "Magistral ends its reasoning with [/THINK] and then answers.",
     "Apriel prints [BEGIN FINAL RESPONSE] before it answers.",
     "Use text.split(/</think>/) in JS, or the tag </thinking>",
@@ -159,6 +163,8 @@ ORDINARY = [
     '{"action": "login", "user": "u1"}',
 ]
 WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=12)
+# Hypothesis also draws constants from our source, and a bare marker is not ordinary text.
+WORDS = WORDS.filter(lambda word: not re.fullmatch(r"</?think(ing)?>", word))
 DATA = st.recursive(
     st.none() | st.integers() | WORDS,
     lambda inner: (
@@ -252,23 +258,36 @@ async def test_a_hidden_tool_does_not_run_without_the_arguments_that_were_not_re
 @pytest.mark.parametrize(
     "text", ["[THINK] is Magistral's marker.", f"<think> opens reasoning, as in {TAGGED}"]
 )
-async def test_an_answer_can_open_with_a_marker_that_it_never_closes(server, run, text):
-    server.script(Say(text, pieces=3))
+async def test_an_answer_that_opens_with_a_marker_counts_once_the_model_repeats_it(
+    server, run, text
+):
+    server.script(text, Say(text, pieces=3))
     async with application(*tools(ran := []))(config=server.config()) as app:
-        assert ((await run(app.agent)).text, ran) == (text, [])
+        assert ((await run(app.agent)).text, ran, len(server.requests)) == (text, [], 2)
 
 
 async def test_reasoning_that_is_never_closed_is_no_answer(server, run):
-    server.script("<think>\nThe user wants", "[THINK]So the user wants", "Two.")
-    async with application()(config=server.config()) as app:
-        assert (await run(app.agent)).text == "Two."
+    server.script("<think> okay, the user wants", f"<think>So</thinking>{TAGGED}", "Two.")
+    async with application(*tools(ran := []))(config=server.config()) as app:
+        assert ((await run(app.agent)).text, ran) == ("Two.", [])
 
 
-@pytest.mark.parametrize("preset", ["openai", "anthropic", "gemini"])
-async def test_a_lone_closing_marker_cuts_nothing_from_a_model_that_writes_none(
-    server, run, preset
-):
-    text = "End it so:\n</think>\nor so:[/THINK] and then\n```\nx</think>"
+@pytest.mark.parametrize("model", ["gpt-6-luna", "anthropic/claude-sonnet-5-6", "gemini-4"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "End so:\n</think>\nor so:[/THINK] and\n```\nx</think>",
+        "<thinking> tags end in </thinking> too",
+    ],
+)
+async def test_markers_cut_nothing_from_a_model_that_writes_none(server, run, model, text):
     server.script(Say(text, pieces=3))
-    async with application()(config=server.config(preset=preset, api_key="k")) as app:
+    async with application()(config=server.config(model=model)) as app:
         assert (await run(app.agent)).text == text
+
+
+async def test_even_its_call_needs_confirming_before_a_closing_marker(server, run):
+    server.script(f"{TAGGED}<tool_response>3</tool_response> But no.\n</think>\nWhich?", "no")
+    async with application(*tools(ran := []))(config=server.config(model="gpt-6-luna")) as app:
+        await run(app.agent)
+    assert (ran, len(server.requests)) == ([], 2)

@@ -1,6 +1,7 @@
 """An agent's system prompt: fixed text, or a template that each run's variables fill."""
 
 from functools import cache
+from inspect import isroutine
 from typing import TYPE_CHECKING, Any
 
 from mainspring.messages.errors import InputError
@@ -34,7 +35,7 @@ class SystemPrompt:
 @cache
 def compiled(template: str) -> "Template":
     # Imported late, since most applications have no template.
-    from jinja2 import StrictUndefined, TemplateSyntaxError
+    from jinja2 import StrictUndefined, TemplateSyntaxError, UndefinedError
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
     class Missing(StrictUndefined):
@@ -46,7 +47,12 @@ def compiled(template: str) -> "Template":
             is_key = isinstance(obj, dict) and attribute in obj
             return obj[attribute] if is_key else super().getattr(obj, attribute)
 
-    sandbox = Sandbox(undefined=Missing, trim_blocks=True, lstrip_blocks=True)
+    def printable(value: object) -> object:
+        if isroutine(value):  # as `order.values` is, where the data has no such key
+            raise UndefinedError(f"'{value.__name__}' is undefined")
+        return value
+
+    sandbox = Sandbox(undefined=Missing, finalize=printable, trim_blocks=True, lstrip_blocks=True)
     sandbox.globals.clear()  # or a missing variable named `range` would be Jinja's
     try:
         return sandbox.from_string(template)

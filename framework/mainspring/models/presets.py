@@ -30,20 +30,17 @@ PRESETS: dict[str, dict[str, Any]] = {
         "base_url": "https://api.openai.com/v1",
         "api_key_env": "OPENAI_API_KEY",
         "model": "gpt-6-luna",
-        "unopened_reasoning": False,
         **_OPENAI_MODELS,
     },
     "azure": {"api_key_env": "AZURE_OPENAI_API_KEY", **_OPENAI_MODELS},
     "anthropic": {
         "base_url": "https://api.anthropic.com/v1",
         "api_key_env": "ANTHROPIC_API_KEY",
-        "unopened_reasoning": False,
         "replay_reasoning": False,
     },
     "gemini": {
         "base_url": "https://generativelanguage.googleapis.com/v1beta/openai",
         "api_key_env": "GEMINI_API_KEY",
-        "unopened_reasoning": False,
         "inline_references": True,
         "replay_reasoning": False,
         "foreign_call_fields": {

@@ -78,7 +78,7 @@ class ModelProfile(Settings):
     prompt: str | None = None
     harmony_models: list[str] = ["*gpt-oss*"]
 
-    unopened_reasoning: bool = True
+    markerless_models: list[str] = ["gpt-[0-9]*", "o[0-9]", "o[0-9]-*", "claude-*", "gemini-*"]
     api: Literal["auto", "chat", "responses"] = "auto"
     responses_models: list[str] = []
     constrained_decoding: bool = False

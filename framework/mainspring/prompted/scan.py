@@ -38,7 +38,8 @@ class Expectations:
     labelled_answer: bool = False  # in that protocol an answer has a label or an envelope
     data: bool = False  # the answer itself is to be JSON
     bare_channels: bool = False  # Harmony's channel names may come without their tokens
-    unopened_reasoning: bool = True  # the server's template may have written the opening marker
+    reasoning_markers: bool = True  # the model may write them, and its server's template may too
+    was_corrected: bool = False  # the model has been told that its last reply was no answer
 
 
 class Scan(Cursor):
@@ -102,7 +103,7 @@ class Scan(Cursor):
     @property
     def may_be_reasoning(self) -> bool:
         """Whether a closing marker would show that all the text so far was reasoning."""
-        return self.expects.unopened_reasoning and not self.thought_over
+        return self.expects.reasoning_markers and not self.thought_over
 
     @property
     def in_thought(self) -> bool:

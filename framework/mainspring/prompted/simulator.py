@@ -43,8 +43,8 @@ class ToolCallSimulator(ChatClient):
         self._prompter = Prompter(dialect, provider)
         always = [*formats, *dialect.formats]
         self._formats = {False: Formats(always), True: Formats([*dialect.prose_formats, *always])}
-        model = provider.model.lower()
-        self._harmony = any(fnmatchcase(model, each.lower()) for each in provider.harmony_models)
+        self._harmony = _is_among(provider.model, provider.harmony_models)
+        self._markerless = _is_among(provider.model.rpartition("/")[2], provider.markerless_models)
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
         first, remark = await self._turn(request, on_delta)
@@ -89,7 +89,8 @@ class ToolCallSimulator(ChatClient):
                 labelled_answer=taught and self._dialect.write_answer is not str,
                 data=request.output_schema is not None,
                 bare_channels=self._harmony,
-                unopened_reasoning=self._provider.unopened_reasoning,
+                reasoning_markers=not self._markerless,
+                was_corrected=any(last.outcome == "invalid" for last in request.messages[-1:]),
             )
             return Scanner(self._formats[taught], _schemas(request.tools), expects)
 
@@ -156,6 +157,10 @@ class _Relay:
     async def _send(self, deltas: list[Delta]) -> None:
         for delta in deltas:
             await self._on_delta(delta)
+
+
+def _is_among(model: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(model.lower(), each.lower()) for each in patterns)
 
 
 @lru_cache(maxsize=64)

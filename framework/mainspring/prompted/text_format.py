@@ -19,6 +19,7 @@ INDENT = r"^[ \t]{0,12}"
 _OPENING_FENCE = Pattern(r"```\w{0,20}")
 _CLOSING_FENCE = Pattern(SPACE + "```")
 _NO_ARGUMENTS = Pattern(r"<[|｜](?:call|tool[▁_ ]call[▁_ ]end)[|｜]>")
+_NO_MORE_WORDS = re.compile(r"[\s,;]*(?:<|\Z)")
 _WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）\u4e00-\u9fff]")
 
 
@@ -88,9 +89,10 @@ def read_json_arguments(scan: Scan, name: str) -> Reading[None]:
 class TaggedArguments:
     """Arguments whose values stand unquoted between tags."""
 
-    def __init__(self, scan: Scan, name: str) -> None:
+    def __init__(self, scan: Scan, name: str, tag: re.Pattern[str]) -> None:
+        """`tag` matches those that open and close an argument, however they are misspelt."""
         scan.name = name
-        self._scan, self._name = scan, name
+        self._scan, self._name, self._tag = scan, name, tag
         self.values: dict[str, Any] = {}
         self.typed = partial(typed, schema=scan.schema(name))
 
@@ -111,7 +113,23 @@ class TaggedArguments:
             yield from refuse_end(self._scan)
         if not (yield from self._scan.take(end)):
             raise Malformed("there is text where an argument or the closing tag should be")
+        for key, value in self.values.items():
+            if isinstance(value, str) and self._may_have_overrun(key, value):
+                raise Malformed(f"the tags after '{key}' are damaged")
         self._scan.call(self._name, self.values)
+
+    def _may_have_overrun(self, key: str, value: str) -> bool:
+        """A value can quote tags. But it may also have swallowed its end, and the next argument."""
+        if not (tags := list(self._tag.finditer(value))):
+            return value.rstrip().endswith(f"</{key}>") and f"<{key}" not in value
+        first, last = tags[0], tags[-1]
+        if self._name not in self._scan.tools or (
+            first[0].startswith("</") and _NO_MORE_WORDS.match(value, first.end())
+        ):
+            return True
+        unsent = self._scan.schema(self._name).get("properties", {}).keys() - self.values.keys()
+        named = unsent & {*re.findall(NAME, value[first.start() :])}
+        return bool(named or (unsent and not last[0].startswith("</")))
 
 
 def refuse_end(scan: Scan) -> Reading[None]:

@@ -1,11 +1,12 @@
 """A run as plain data: all that another process needs to carry it on."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, Literal
 
-from mainspring.messages.message import Message
+from mainspring.messages.message import EndedCall, Message, ended_calls
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision, Principal, RunInfo, RunResult, RunStatus
 from mainspring.messages.usage import Usage
@@ -29,6 +30,7 @@ class CallEntry:
     preview: str | None = None
     warning: str | None = None
     caller: str | None = None  # for a sub-agent's call, the call of this run that led to it
+    asked: tuple[str, ...] = ()  # the ids of the runs that its tool has asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,15 @@ class RunState:
             if message.role != "tool":
                 return message.tool_calls[results:]
         return ()
+
+    def calls_so_far(self) -> Iterator[EndedCall]:
+        """Those that have ended, and with an unknown outcome those that have begun."""
+        yield from ended_calls(self.messages)
+        for call in self.open_calls():
+            entry = self.calls.get(call.id, CallEntry())
+            if entry.result or entry.status == "started":
+                result = entry.result or Message("tool")
+                yield EndedCall(call, result.outcome or "unknown", result.content)
 
     @property
     def waiting(self) -> list[CallEntry]:

@@ -6,16 +6,18 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from mainspring.messages.errors import MainspringError
 from mainspring.messages.turn import Schema
-from mainspring.support.credentials import SECRET_NAME, embedded_secrets
+from mainspring.support.credentials import embedded_secrets, may_name_a_secret
 from mainspring.support.secret_fields import has_secret_fields, with_secrets_replaced
 from mainspring.support.text import to_json, well_formed
+
+Error = TypeVar("Error", bound=MainspringError)
 
 MASK = "***"
 MASK_FOR_MODEL = "[***]"  # unlike any ordinary text, so a write that copies it can be refused
@@ -27,12 +29,13 @@ MAX_AMOUNT_DIGITS = 11
 
 
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]{1,15}|[\d.,:/-]{1,20}")
-_LIKE_A_NAME = re.compile(r"(?=.{,12}\Z)[a-z]+(?:_[a-z]+)?\d{,4}")  # such as app_user or test1234
+_LIKE_A_NAME = re.compile(
+    r"(?=.{,14}\Z)[a-z]+(?:[_-][a-z]+){,2}\d{,4}"
+)  # such as app_user or test1234
 _WITHIN_A_WORD = re.compile(r"[A-Za-z]{2}|[0-9]{2}")  # Chinese has no spaces to end a word
 _NAME_GOES_ON = re.compile(r"[-_.]?[A-Za-z0-9]")
-_BEFORE_A_PASSWORD_IN_A_URL = re.compile(r"://[^/\s:@]*:\Z")
-_LABEL = re.compile(r"""(?<![\w-])([\w-]+?)(?: is)?[\\"']*\s*(?:=>|[=:\s])\s*[\\"']*\Z""")
-_LABEL_OF_A_SECRET = re.compile(rf"{SECRET_NAME.pattern}|^bearer$|(?:^|[_-])pin$")
+_BEFORE_A_PASSWORD = re.compile(r"(?:://[^/\s:@]*:|\s-p)\Z")  # in a URL, or for mysql
+_LABEL = re.compile(r"""(?<![\w-])([\w-]+?)(?: is)?[\\"']*\s*(?:=>|[=:>\s])\s*[\\"']*\Z""")
 
 
 class _Where(IntEnum):
@@ -124,6 +127,12 @@ class Redactor:
         unknown = (printed[start:end] for start, end in embedded_secrets(printed))
         return self.including(unknown).text(printed)
 
+    def error(self, error: Error) -> Error:
+        """The error, with its message masked in place: an application can raise ours too."""
+        if (masked := self.text(str(error))) != str(error):
+            error.args, error.__cause__, error.__suppress_context__ = (masked,), None, True
+        return error
+
     def exception(self, error: Exception) -> Exception:
         """`error` or, if printing it would show a secret, a stand-in with its masked traceback."""
         printed = "".join(traceback.format_exception(error))
@@ -201,9 +210,9 @@ def _is_credential(before: str, following: str) -> bool:
         return False
     if label := _LABEL.search(before):
         name, in_query = label[1].lower(), before[: label.start()].endswith(("?", "&"))
-        if (name == "key" and in_query) or _LABEL_OF_A_SECRET.search(name):
+        if (name == "key" and in_query) or may_name_a_secret(label[1]):
             return True
-    return bool(_BEFORE_A_PASSWORD_IN_A_URL.search(before))
+    return bool(_BEFORE_A_PASSWORD.search(before))
 
 
 def whereabouts(error: BaseException) -> str:

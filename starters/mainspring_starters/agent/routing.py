@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import SecretStr
-
 from mainspring import (
     ChatClient,
     ChatRequest,
@@ -51,11 +49,9 @@ class Router(ChatClient):
             choice = choice if selected is None else self._checked(selected)
         if self._replacement:
             return ChosenClient(self._replacement)
-        if choice and (key := choice.api_key) is not None:
-            text = key.get_secret_value() if isinstance(key, SecretStr) else key
-            if not text.strip():  # or the provider's own key would pay
-                raise InputError(f"The ProviderSelector gave an empty key for '{choice.provider}'.")
-            return ChosenClient(_KeyedClient(self._stacks, choice.provider, text), text.strip())
+        if choice and (key := choice.key):
+            await self._stacks.prepare(choice.provider, key)
+            return ChosenClient(_KeyedClient(self._stacks, choice.provider, key), key)
         client = await (self._stacks.get([choice.provider]) if choice else self.usual_client())
         await self._stacks.prepare(choice.provider if choice else self._usual[0])
         return ChosenClient(client)

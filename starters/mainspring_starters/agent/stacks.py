@@ -7,7 +7,15 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass
 from typing import Self
 
-from mainspring import ChatClient, Provider
+from mainspring import (
+    ChatClient,
+    ChatRequest,
+    ChatResponse,
+    MainspringError,
+    OnDelta,
+    Provider,
+    Redactor,
+)
 from mainspring.models import (
     FallbackChatClient,
     RetryingChatClient,
@@ -28,6 +36,24 @@ class _Stack:
     innermost: ChatClient
     closing: AsyncExitStack
     users: int = 0
+
+    async def prepare(self) -> None:
+        if prepare := getattr(self.innermost, "prepare", None):
+            await prepare()
+
+
+class _KeyMasking(ChatClient):
+    """A client of someone else's may quote its key in an error."""
+
+    def __init__(self, inner: ChatClient, key: str) -> None:
+        self._inner, self._redactor = inner, Redactor().including([key])
+
+    async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
+        try:
+            return await self._inner.call(request, on_delta)
+        except MainspringError as error:
+            self._redactor.error(error)
+            raise
 
 
 class ProviderStacks:
@@ -63,10 +89,13 @@ class ProviderStacks:
         routes = [self._configured[name].route for name in names]
         return routes[0].client if len(routes) == 1 else FallbackChatClient(routes)
 
-    async def prepare(self, name: str) -> None:
+    async def prepare(self, name: str, key: str | None = None) -> None:
         """Await the `prepare()` that a provider's client may have, such as to load a model."""
-        if prepare := getattr(self._configured[name].innermost, "prepare", None):
-            await prepare()
+        if key is None:
+            await self._configured[name].prepare()
+            return
+        async with self.with_key(name, key):
+            await self._by_key[name, key].prepare()
 
     @asynccontextmanager
     async def with_key(self, name: str, key: str) -> AsyncIterator[ChatClient]:
@@ -91,6 +120,8 @@ class ProviderStacks:
         client = innermost = import_object(provider.client, f"providers.{name}.client")(provider)
         if isinstance(client, AbstractAsyncContextManager):
             await closing.enter_async_context(client)
+        if provider.api_key:
+            client = _KeyMasking(client, provider.api_key.get_secret_value())
         if provider.max_concurrency or provider.requests_per_minute:
             client = ThrottledChatClient(
                 client,

@@ -51,9 +51,11 @@ class AuditListener(ToolCallListener):
 
     async def _mask_again(self, event: ToolRemasked) -> None:
         if record := await self._record_of(event):
-            masked = {k: v for k, v in event.call.arguments.items() if MASK in to_json(v)}
+            written = event.call.arguments
+            masked = {k: v for k, v in written.items() if MASK in to_json([k, v])}
+            kept = written if any(MASK in key for key in written) else record.arguments
             error = record.error and event.message
-            amended = replace(record, arguments=record.arguments | masked, error=error)
+            amended = replace(record, arguments=kept | masked, error=error)
             if amended != record:
                 await self._log.append(amended)
                 await self._log.withdraw_values(amended)

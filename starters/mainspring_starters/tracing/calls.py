@@ -37,7 +37,9 @@ class TracedExecutor(ToolExecutor):
         name = tool.name if tool else "unknown"  # an unknown name is whatever the model wrote
         details = {"gen_ai.tool.call.id": call.id, "gen_ai.tool.type": "function"}
         if self._content:
-            masked = context.host.masked(mask(call, context.tools, self._content))
+            masked = context.host.masked(
+                mask(call, context.tools, context.host.widened(self._content))
+            )
             details["gen_ai.tool.call.arguments"] = shortened(to_json(masked.arguments))
         return Operation(
             self._telemetry,

@@ -39,6 +39,9 @@ async def settle_calls(run: Run) -> None:
         entry = run.ledger[call.id]
         if entry.status == "started":
             await close_sub_agent(run, call.id, "The run was interrupted.")
+            for run_id in entry.asked:
+                if asked := await run.runtime.runs.load(run_id):
+                    _adopt(run, call.id, asked)
             await _fail(run, call, "cancelled", f"The call was interrupted. {UNKNOWN}", began=True)
         elif entry.status == "decided" and entry.decision and not entry.decision.approved:
             await _fail(run, call, "denied", denial(entry.decision))
@@ -60,10 +63,16 @@ async def close_sub_agent(run: Run, call_id: str, why: str) -> bool:
     """End the run that this call started, if any. True if it had begun a write."""
     if (state := await close_stored(run.runtime, child_run_id(call_id), Ending(why), run)) is None:
         return False
-    run.ledger.note_sub_agent(call_id, state.messages)
-    run.ledger.writes.adopt(state.messages)  # it may have finished in a process that then died
-    run.state.wrote |= state.wrote
+    _adopt(run, call_id, state)
     return state.wrote
+
+
+def _adopt(run: Run, call_id: str, state: RunState) -> None:
+    """What a run that this call started has done, perhaps in a process that then died."""
+    calls = list(state.calls_so_far())
+    run.ledger.note_sub_agent(call_id, calls)
+    run.ledger.writes.in_run.add_stored(c for c in calls if c.may_have_acted)
+    run.state.wrote |= state.wrote
 
 
 async def close_stored(

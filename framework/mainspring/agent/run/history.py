@@ -6,7 +6,6 @@ would fail every later request too, so such messages are withheld. They stay sto
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from http import HTTPStatus
 
 from mainspring.messages.errors import ContentFilterError, ContextOverflowError, ModelError
 from mainspring.messages.message import Message, Outcome
@@ -22,12 +21,7 @@ _FAILED = f"[This run failed before it finished. {_CLOSED}]"
 def is_rejection(error: BaseException) -> bool:
     """Whether the request itself may be the cause, and not the account or an outage."""
     kinds = (ModelError, ContentFilterError, ContextOverflowError)
-    return (
-        isinstance(error, ModelError)
-        and type(error) in kinds
-        and not error.retryable
-        and error.status != HTTPStatus.NOT_FOUND
-    )
+    return isinstance(error, ModelError) and type(error) in kinds and not error.retryable
 
 
 class History:

@@ -9,7 +9,7 @@ across a pause, a crash and a move to another process.
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -50,7 +50,7 @@ class Ledger:
         self._state, self._tools, self._entries, self.writes = state, tools, state.calls, writes
         self.open = deque(state.open_calls())  # of the last turn, until history has their results
         self._cleared: dict[str, Validated] = {}  # the values of writes, until they end
-        self._delegated: dict[str, tuple[EndedCall, ...]] = {}
+        self._delegated: dict[str, dict[str, EndedCall]] = {}
         self._ended: set[str] = set()  # those of the last turn that history has
         self._skips_later_writes = False
         if len(state.messages) > 1:
@@ -86,7 +86,7 @@ class Ledger:
         if earlier and not tool.repeatable:
             _advise_once(tool)
             return replace(terms, refusal=_REPEATED + earlier.result[:MAX_RECALLED_CHARS])
-        if self.writes.unknown_in_earlier_runs.find(tool, call, validated):
+        if self.writes.is_in_doubt(tool, call, validated):
             return replace(terms, warning=IN_DOUBT)
         return terms
 
@@ -129,12 +129,16 @@ class Ledger:
             assert entry.shown
             self._entries[entry.shown.id] = replace(entry, caller=call_id)
 
-    def note_sub_agent(self, call_id: str, messages: Sequence[Message]) -> None:
+    def note_sub_agent(self, call_id: str, calls: Iterable[EndedCall]) -> None:
         """What the sub-agent did is kept with the result of the call that started it."""
-        self._delegated[call_id] = tuple(
-            replace(ended, result=ended.result[:MAX_RECALLED_CHARS])
-            for ended in ended_calls(messages)
+        self._delegated.setdefault(call_id, {}).update(
+            (ended.call.id, replace(ended, result=ended.result[:MAX_RECALLED_CHARS]))
+            for ended in calls
         )
+
+    def note_asked(self, call_id: str, run_id: str) -> None:
+        """The tool has asked an agent. Once this is saved, a crash cannot hide what that did."""
+        self._entries[call_id] = replace(self[call_id], asked=(*self[call_id].asked, run_id))
 
     def end(self, call: ToolCall, result: ToolResult) -> None:
         stand_ins = self.writes.note_stand_ins(result.stand_ins, result.content)
@@ -144,7 +148,7 @@ class Ledger:
             result.images or None,
             tool_call_id=call.id,
             outcome=result.outcome,
-            delegated=self._delegated.pop(call.id, ()),
+            delegated=tuple(self._delegated.pop(call.id, {}).values()),
             stand_ins=stand_ins,
         )
         self._move(call.id, "ended", result=message)

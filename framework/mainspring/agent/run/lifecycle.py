@@ -101,7 +101,7 @@ async def _finish(run: Run, output: object, afterwards: AsyncExitStack) -> RunRe
 
 def _explained(run: Run, cause: Exception) -> MainspringError:
     if isinstance(cause, MainspringError):
-        return cause
+        return run.redactor.error(cause)
     if run.deadline.expired():
         setting = f"agents.{run.agent.name}.timeout"
         return RunTimeoutError(f"The run took longer than {setting}: {run.settings.timeout:g} s.")

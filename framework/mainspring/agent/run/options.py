@@ -7,12 +7,13 @@ from typing import Any, TypedDict
 
 from mainspring.agent.run.idempotency import run_id_for
 from mainspring.agent.run.job import Job
+from mainspring.agent.run.run import live_run
 from mainspring.agent.run.runtime import AgentParts, Runtime
 from mainspring.messages.errors import ConfigurationError, InputError, suggest
 from mainspring.messages.json_data import json_object
 from mainspring.messages.message import Message
 from mainspring.messages.parts import File, Image, new_id
-from mainspring.messages.runs import Decision, Principal, RunInfo
+from mainspring.messages.runs import NO_RUN, Decision, Principal, RunInfo
 from mainspring.models.params import reserved_param
 from mainspring.stores.run_state import RunRequest
 from mainspring.support.text import well_formed
@@ -54,7 +55,8 @@ def first_job(
         )
     conversation_id = _id(options.get("conversation_id"), "A conversation id")
     key = _id(options.get("idempotency_key"), "An idempotency key")
-    principal = options.get("principal")
+    caller = run.state.info if (run := live_run()) else NO_RUN  # its tool may be who asks
+    principal = options.get("principal", caller.principal)
     if not isinstance(principal, Principal | None):
         raise InputError(f"Give the principal as Principal({principal!r}).")
     info = RunInfo(
@@ -62,7 +64,7 @@ def first_job(
         agent.name,
         principal,
         conversation_id,
-        variables=_data(options.get("variables"), "variables"),
+        variables=_data(options.get("variables", caller.variables or None), "variables"),
     )
     return Job(
         runtime,

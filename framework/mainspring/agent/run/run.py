@@ -16,7 +16,7 @@ from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
 from mainspring.agent.run.limits import check_budget
 from mainspring.agent.run.secrets import SecretArguments
-from mainspring.agent.run.writes import WriteIndex, Writes
+from mainspring.agent.run.writes import Writes
 from mainspring.messages.errors import InputError
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
 from mainspring.messages.json_data import json_object
@@ -76,9 +76,13 @@ class Run(CallHost):
         state.output_schema = self.output.schema if self.output else None
         self.toolbox = job.agent.toolbox(job.tools)
         self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
-        writes = parent.ledger.writes if parent else Writes(conversation, self._callers_writes())
+        sharer = self.caller if self.caller and self.caller.shares_with(job) else None
+        shared = sharer.ledger.writes if sharer else None
+        writes = parent.ledger.writes if parent else Writes(conversation, shared)
         self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
-        self.secrets: SecretArguments = parent.secrets if parent else SecretArguments()
+        self.secrets: SecretArguments = (
+            above.secrets if (above := parent or sharer) else SecretArguments()
+        )
         # A pause is announced once the outermost run has saved it.
         self.unannounced: deque[tuple[Run, ToolPaused]] = parent.unannounced if parent else deque()
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
@@ -111,13 +115,12 @@ class Run(CallHost):
             yield run
             run = run.caller
 
-    def _callers_writes(self) -> WriteIndex | None:
-        """A write for someone else is another write, whatever its arguments."""
-        caller = self.caller
-        if caller and caller.runtime is self.runtime:
-            same = caller.state.info.owner == self.state.info.owner
-            return caller.ledger.writes.in_run if same else None
-        return None
+    def shares_with(self, job: Job) -> bool:
+        """Whether a run that this one asks for counts as part of it, for writes and secrets.
+
+        A write for someone else is another write, whatever its arguments.
+        """
+        return job.runtime is self.runtime and job.info.owner == self.state.info.owner
 
     def request(self) -> ChatRequest:
         return ChatRequest(
@@ -212,7 +215,7 @@ class Run(CallHost):
     async def starting(self, call: ToolCall, decision: Decision | None) -> None:
         self.ledger.start(call, decision)
         if self.toolbox.tools[call.name].writes:
-            for run in (*self.lineage, self):
+            for run in (*self.lineage, *self.enclosing()):
                 run.state.wrote = True
         await self.save()
 

@@ -90,6 +90,9 @@ class SecretArguments:
         ):
             # Which words of the task are secret shows only when the sub-agent uses them.
             call = replace(call, arguments=dict.fromkeys(call.arguments, MASK))
+        if isinstance(event, ToolStarted | ToolSucceeded | ToolFailed) and event.decision:
+            reason = event.decision.reason and self.used.text(event.decision.reason)
+            event = replace(event, decision=replace(event.decision, reason=reason))
         if isinstance(event, ToolSucceeded):
             return replace(event, call=call, result=self.used.text(event.result))
         if isinstance(event, ToolFailed | ToolRemasked):

@@ -9,7 +9,7 @@ from mainspring.agent.masker import Masker
 from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import RESUME_WAIT, hold, perform
-from mainspring.agent.run.nesting import check_nesting
+from mainspring.agent.run.nesting import asking_call, check_nesting, within_call
 from mainspring.agent.run.options import Decisions, ResumeOptions, checked_decisions, listed_tools
 from mainspring.agent.run.runtime import Runtime
 from mainspring.agent.run.streaming import EventStream
@@ -154,6 +154,8 @@ class Runs:
         """Carry out a job here, or wherever the dispatcher sends it."""
         job.sink = sink
         await check_nesting(job.info)
+        if asking := asking_call(job):  # in this process, which has the caller's ledger
+            return await within_call(*asking, job)
         return await (self.dispatcher.dispatch(job) if self.dispatcher else perform(job))
 
     def _takes_secrets(self) -> bool:

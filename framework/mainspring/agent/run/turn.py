@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import islice
 
 from mainspring.agent.run.history import is_rejection
 from mainspring.agent.run.run import Run
@@ -11,6 +12,7 @@ from mainspring.messages.events import (
     TextDelta,
     TextReset,
     ToolAnnounced,
+    ToolRemasked,
     TurnFinished,
     TurnStarted,
 )
@@ -115,9 +117,17 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
 
 async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
     if new := run.secrets.learn(calls):
-        for owner in (*run.lineage, run):
+        for owner in (each for each in run.enclosing() if each.secrets is run.secrets):
             run_id, messages = owner.state.info.run_id, owner.history.whole()
-            for event in run.secrets.earlier_copies(new, run_id, messages):
+            asking = [
+                call
+                for call in islice(owner.ledger.open, MAX_CONCURRENT_CALLS)
+                if owner.ledger[call.id].asked
+            ]
+            for event in (
+                *run.secrets.earlier_copies(new, run_id, messages),
+                *map(ToolRemasked, asking),
+            ):
                 await owner.emit(replace(event, call=owner.as_written(event.call)))
 
 

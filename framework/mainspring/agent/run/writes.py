@@ -1,7 +1,7 @@
 """The writes that a run, its sub-agents and its conversation have made, found by their values."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -42,9 +42,11 @@ class WriteIndex:
 class Writes:
     """One for a run and all its sub-agents, so that delegating repeats nothing."""
 
-    def __init__(self, conversation: Sequence[Message], in_run: WriteIndex | None) -> None:
-        self._conversation = conversation
-        self.in_run = in_run or WriteIndex()  # those that had their effect, or may have
+    def __init__(self, conversation: Sequence[Message], callers: "Writes | None") -> None:
+        """`callers` are those of the run whose tool asked for this one."""
+        self._conversation, self._callers = conversation, callers
+        # Those that had their effect, or may have.
+        self.in_run: WriteIndex = callers.in_run if callers else WriteIndex()
         self._stand_ins: set[str] = set()
 
     def adopt(self, messages: Sequence[Message]) -> None:
@@ -52,15 +54,16 @@ class Writes:
         self.in_run.add_stored(c for c in ended_calls(messages) if c.may_have_acted)
         self._stand_ins.update(text for message in messages for text in message.stand_ins)
 
+    def is_in_doubt(self, tool: ManagedTool, call: ToolCall, validated: Validated) -> bool:
+        if self._unknown_in_earlier_runs.find(tool, call, validated):
+            return True
+        return bool(self._callers and self._callers.is_in_doubt(tool, call, validated))
+
     @cached_property
-    def unknown_in_earlier_runs(self) -> WriteIndex:
+    def _unknown_in_earlier_runs(self) -> WriteIndex:
         """Those of earlier runs whose outcome nobody was told."""
         index = WriteIndex()
-        if any(m.outcome == "unknown" or m.delegated for m in self._conversation):
-            index.add_stored(c for c in ended_calls(self._conversation) if c.outcome == "unknown")
-            for message in self._conversation:
-                if message.outcome == "unknown":
-                    index.add_stored(c for c in message.delegated if c.may_have_acted)
+        index.add_stored(calls_in_doubt(self._conversation))
         return index
 
     def note_stand_ins(self, made: Iterable[str], result: str) -> tuple[str, ...]:
@@ -71,11 +74,21 @@ class Writes:
     def stand_in_within(self, value: Any) -> str | None:
         """Text of ours that the model read in place of the real text, and has copied."""
         known = sorted(self._stand_ins | self._earlier_stand_ins)
-        return next((text for text in known if _holds(value, text)), None)
+        found = next((text for text in known if _holds(value, text)), None)
+        return found or (self._callers.stand_in_within(value) if self._callers else None)
 
     @cached_property
     def _earlier_stand_ins(self) -> set[str]:
         return {text for message in self._conversation for text in message.stand_ins}
+
+
+def calls_in_doubt(messages: Sequence[Message]) -> Iterator[EndedCall]:
+    """Those of unknown outcome, and all that such a call's sub-agent may have done."""
+    if any(m.outcome == "unknown" or m.delegated for m in messages):
+        yield from (c for c in ended_calls(messages) if c.outcome == "unknown")
+        for message in messages:
+            if message.outcome == "unknown":
+                yield from (c for c in message.delegated if c.may_have_acted)
 
 
 def identities_of(call: ToolCall, validated: Validated | None) -> list[str]:

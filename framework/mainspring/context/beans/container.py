@@ -216,6 +216,8 @@ class Container:
             raise
         except Exception as error:
             error.add_note(f"This happened while starting the bean {definition.label}.")
+            if definition.implicit:
+                error.add_note("If its constructor needs more, declare a @bean that returns it.")
             raise
         finally:
             self._opening.pop(definition)[1].set()

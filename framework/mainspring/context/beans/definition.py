@@ -15,6 +15,7 @@ from mainspring._internal.hints import (
     typed_parameters,
     without_none,
 )
+from mainspring.context.config.binding import declared_default
 from mainspring.context.config.tree import Config, key_path
 from mainspring.messages.errors import ConfigurationError
 
@@ -50,7 +51,7 @@ class BeanOptions:
     when: str | None = None
     if_bean: type | str | None = None
 
-    def is_active(self, config: Config) -> bool:
+    def is_active(self, config: Config, owner: type) -> bool:
         if self.profile and self.profile.startswith("!") == (
             self.profile.removeprefix("!") in config.profiles
         ):
@@ -59,7 +60,7 @@ class BeanOptions:
             return True
         key, compared, wanted = (part.strip() for part in self.when.partition("="))
         config.require_resolved(key_path(key), config.get(key))
-        value = str(config.get(key, "")).lower()
+        value = str(config.get(key, declared_default(key, owner))).lower()
         if compared:
             return value == wanted.lower()
         return value not in ("", "none", "false", "no", "off", "0")
@@ -113,6 +114,13 @@ class Dependency:
     has_default: bool = False
     unless_call_scoped: bool = False  # then the parameter gets None, and the asker stays single
 
+    @property
+    def is_plain_option(self) -> bool:
+        """Such as `project: str | None = None`, which is not meant for whatever text is a bean."""
+        return (
+            self.has_default and not self.qualifier and self.type in (str, bytes, int, float, bool)
+        )
+
     @classmethod
     def of(cls, name: str, hint: Any, *, has_default: bool = False) -> "Dependency":
         qualifier, optional, many = None, has_default, False
@@ -152,7 +160,8 @@ class Definition:
     def of_class(cls, kind: Any) -> "Definition":
         """A bean that is built from its constructor."""
         name = (get_origin(kind) or kind).__name__
-        return cls(name, kind, kind, _dependencies(kind, name), implicit=True)
+        needs = [each for each in _dependencies(kind, name) if not each.is_plain_option]
+        return cls(name, kind, kind, needs, implicit=True)
 
     @classmethod
     def of_value(cls, kind: Any, value: object, name: str | None = None) -> "Definition":

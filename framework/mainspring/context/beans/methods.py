@@ -32,7 +32,7 @@ def declarations(starter: type) -> Iterator[Declaration]:
 
 def active_methods(starter: object, config: Config) -> list[Definition]:
     """An override whose condition is off leaves the base class's bean in place."""
-    active = [each for each in declarations(type(starter)) if each.options.is_active(config)]
+    active = [d for d in declarations(type(starter)) if d.options.is_active(config, d.owner)]
     certain = _defined(starter, (each for each in active if not each.options.if_bean))
     if not any(each.options.if_bean for each in active):
         return certain

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from types import GenericAlias
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -13,6 +13,7 @@ from mainspring.context.beans.definition import Definition, Dependency
 
 T = TypeVar("T")
 
+_COLLECTIONS = (list, tuple, set, frozenset, Sequence, Set, Collection, Iterable)
 _BY_DECLARATION: set[Any] = set()
 _INHERITED_ONLY: set[Any] = set()
 
@@ -92,7 +93,7 @@ def _bases(kind: Any) -> list[Any]:
     """`Repository[Order]` answers to itself and to `Repository`, and so do its subclasses."""
     if not isinstance(origin := get_origin(kind) or kind, type):
         return [kind]
-    if origin in (list, tuple, Sequence) and get_args(kind):  # each answers to `list[Base]`
+    if origin in _COLLECTIONS and get_args(kind):  # each answers to `list[Base]`
         return [kind, origin, *(GenericAlias(list, base) for base in _bases(get_args(kind)[0]))]
     return [kind, *origin.__mro__, *generic_bases(kind)]
 

@@ -1,10 +1,11 @@
 """Binding a section of the settings to a typed model."""
 
 from collections.abc import Callable, Iterator
+from enum import Enum
 from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, SecretStr, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticUndefined
 
 from mainspring.context.config.fitting import fitted
 from mainspring.context.config.settings import Settings
@@ -17,6 +18,7 @@ _SECTION = "__mainspring_section__"
 
 # An application's own sections are no typos, even under a profile in which nothing reads them.
 application_sections: set[str] = set()
+_models: dict[tuple[str, str], type[BaseModel]] = {}  # by the package that has it, and its section
 
 
 def settings(section: str) -> Callable[[type[Model]], type[Model]]:
@@ -28,6 +30,7 @@ def settings(section: str) -> Callable[[type[Model]], type[Model]]:
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise ConfigurationError(f"@settings('{section}') needs a pydantic BaseModel.")
         setattr(model, _SECTION, section)
+        _models[_package_of(model), section] = model
         if not issubclass(model, Settings):
             application_sections.add(section.partition(".")[0])
         return model
@@ -37,6 +40,19 @@ def settings(section: str) -> Callable[[type[Model]], type[Model]]:
 
 def section_of(kind: Any) -> str | None:
     return getattr(kind, _SECTION, None) if isinstance(kind, type) else None
+
+
+def declared_default(key: str, asker: type) -> object:
+    """The default that a `@settings` model in the asker's package gives this key, if any."""
+    section, _, name = key.rpartition(".")
+    model = _models.get((_package_of(asker), section))
+    field = model.model_fields.get(name) if model else None
+    default = "" if field is None or field.default is PydanticUndefined else field.default
+    return default.value if isinstance(default, Enum) else default
+
+
+def _package_of(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
 
 
 def bind(config: Config, path: str | KeyPath, model: type[Model], values: Any = None) -> Model:

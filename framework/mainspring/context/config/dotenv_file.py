@@ -4,10 +4,11 @@ import io
 import os
 import re
 from collections import ChainMap
+from collections.abc import Mapping
 from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
-from dotenv.variables import parse_variables
+from dotenv.variables import Variable, parse_variables
 
 from mainspring.context.config.yaml_files import read_text
 from mainspring.messages.errors import ConfigurationError
@@ -39,15 +40,29 @@ def read_dotenv(folder: Path) -> dict[str, str]:
         if _SINGLE_QUOTED.match(line.original.string):
             values[line.key] = Verbatim(line.value)
         else:
-            pieces = [atom.resolve(known) for atom in parse_variables(line.value)]
+            pieces = _expanded(line.value, known)
             kind = Verbatim if any(isinstance(piece, Verbatim) for piece in pieces) else str
             values[line.key] = kind("".join(pieces))
     return values
+
+
+def _expanded(value: str, known: Mapping[str, str]) -> list[str]:
+    """Within other text, such as a password, `${name}` stays unless something gives it a value."""
+    atoms = list(parse_variables(value))
+    return [
+        Verbatim(f"${{{atom.name}}}")
+        if len(atoms) > 1
+        and isinstance(atom, Variable)
+        and atom.default is None
+        and atom.name not in known
+        else atom.resolve(known)
+        for atom in atoms
+    ]
 
 
 def _check_if_ours(line: Binding, earlier: dict[str, str], path: Path) -> None:
     if ours := _OURS.match(line.original.string):
         if line.value is None or ":" in (line.key or ""):
             raise ConfigurationError(f"{path}: {ours[1]} cannot be read. Write it as NAME=value.")
-        if line.key in earlier:
+        if str(line.key).upper() in map(str.upper, earlier):
             raise ConfigurationError(f"{path}: {line.key} is given twice. Keep one.")

@@ -14,7 +14,11 @@ from mainspring.context.config.dotenv_file import read_dotenv
 from mainspring.context.config.placeholders import Unresolved, expand
 from mainspring.context.config.sources import Layer, file_layers, profile_names, variable_layers
 from mainspring.messages.errors import ConfigurationError, suggest
-from mainspring.support.credentials import SECRET_NAME, SECRET_PARAMETER, embedded_secrets
+from mainspring.support.credentials import (
+    embedded_secrets,
+    names_a_secret,
+    names_a_secret_parameter,
+)
 from mainspring.support.redaction import MASK, Redactor
 
 KeyPath = tuple[str | int, ...]
@@ -123,7 +127,7 @@ class Config:
             value
             for name in self._used_variables
             if (value := self.variables.get(name))
-            and (SECRET_NAME.search(name) or (name.endswith("_KEY") and _RANDOM.fullmatch(value)))
+            and (names_a_secret(name) or (name.endswith("_KEY") and _RANDOM.fullmatch(value)))
         }
         for path, value in leaves(self.values):
             if isinstance(value, SecretStr):
@@ -157,7 +161,7 @@ class Config:
 
     def _is_secret(self, path: KeyPath) -> bool:
         name = next(key for key in reversed(path) if isinstance(key, str))
-        return variable_path(path) in self.secret_paths or bool(SECRET_NAME.search(name))
+        return variable_path(path) in self.secret_paths or names_a_secret(name)
 
     def _merge(
         self, base: dict[str, Any], layer: Mapping[str, Any], origin: str, at: KeyPath
@@ -210,7 +214,9 @@ def _is_header(path: KeyPath) -> bool:
 
 def _is_credential_header(path: KeyPath, value: str) -> bool:
     """Other headers, such as a media type, hold text that results may have too."""
-    return _is_header(path) and bool(_SCHEME.match(value) or SECRET_PARAMETER.search(str(path[-1])))
+    return _is_header(path) and bool(
+        _SCHEME.match(value) or names_a_secret_parameter(str(path[-1]))
+    )
 
 
 def as_variable(key: str) -> str:

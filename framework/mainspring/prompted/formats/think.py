@@ -8,7 +8,8 @@ from mainspring.prompted.scan import NotACall, Scan
 from mainspring.prompted.text_format import TextFormat
 
 _PAIRS = [
-    (r"<think(?:ing)?>", r"</think(?:ing)?>"),  # DeepSeek-R1, Qwen3, GLM
+    (r"<think>", r"</think>"),  # DeepSeek-R1, Qwen3, GLM
+    (r"<thinking>", r"</thinking>"),
     (r"\[THINK\]", r"\[/THINK\]"),  # Magistral
     (r"<seed:think>", r"</seed:think>"),  # Seed-OSS
     (r"<mm:think>", r"</mm:think>"),  # MiniMax M3
@@ -22,7 +23,8 @@ _COHERE_ANSWER = r"<\|START_(?:RESPONSE|TEXT)\|>"
 # After a word and a space, a quote or a bracket, a closing marker is being talked about.
 _ENDS = "|".join([*(end for _, end in _PAIRS), _APRIEL_END])
 _AFTER_A_WORD = r"(?<= )</think>(?=[ \t\r]{0,8}[\n<{\[])"  # unless no sentence goes on
-LATE_END = rf"""(?:(?<![`'"“ /(])|(?<=[.!?。] ))(?:{_ENDS})|{_AFTER_A_WORD}"""
+_IN_A_SENTENCE = r"[,，。、;；)）]|\.(?:\s|\Z)|\*\*?[\s,.]"
+LATE_END = rf"""(?:(?<![`'"“ /(])|(?<=[.!?。] ))(?:{_ENDS})(?!{_IN_A_SENTENCE})|{_AFTER_A_WORD}"""
 
 _LATE_END = Pattern(LATE_END)
 _SENTENCE_GOES_ON = Pattern(r"[,:，]| [^\sA-Z{\[<`]")
@@ -30,11 +32,12 @@ _SENTENCE_GOES_ON = Pattern(r"[,:，]| [^\sA-Z{\[<`]")
 
 def await_late_end(scan: Scan) -> Reading[bool]:
     """After reading has stopped, only this marker can still matter: it voids all before it."""
-    if (
-        not scan.may_be_reasoning
-        or scan.in_illustration
-        or not (found := (yield from scan.until(_LATE_END)))
-    ):
+    if scan.thought_over or scan.in_illustration:
+        return False
+    if not (found := (yield from scan.until(_LATE_END))):
+        return False
+    if not scan.may_be_reasoning:
+        scan.doubt()
         return False
     scan.open(found)
     _read_late_end(scan, found)
@@ -45,17 +48,31 @@ def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
     if scan.calls:  # it may be second thoughts
         scan.doubt()
         yield from scan.through(end)
-    elif scan.after_prose or scan.in_fence:  # it shows the markers; no call between them counts
-        scan.say_consumed()
-        if closing := (yield from scan.through(end, scan.say)):
-            scan.say(closing[0])
+    elif scan.after_prose or scan.in_fence:
+        yield from _show_block(end, scan)
     else:
-        opens_a_sentence = not scan.expects.taught and (yield from scan.peek(_SENTENCE_GOES_ON))
-        if (yield from scan.through(end, scan.visible.think)) or not opens_a_sentence:
-            scan.end_thinking()
-        else:  # it is never closed, so it was being talked about
-            scan.visible.reasoning.clear()
-            scan.say_consumed()
+        yield from _read_opening_block(end, scan)
+
+
+def _read_opening_block(end: Pattern, scan: Scan) -> Reading[None]:
+    """An answer can open with a sentence about the marker. If the model may also be reasoning, that
+    counts only once it has been asked again, and has again left the marker open."""
+    expects = scan.expects
+    may_be_a_word = not expects.taught and (yield from scan.peek(_SENTENCE_GOES_ON))
+    if may_be_a_word and not expects.reasoning_markers:
+        return (yield from _show_block(end, scan))
+    is_closed = yield from scan.through(end, scan.visible.think)
+    if is_closed or not (may_be_a_word and expects.was_corrected):
+        return scan.end_thinking()
+    scan.visible.reasoning.clear()
+    return scan.say_consumed()
+
+
+def _show_block(end: Pattern, scan: Scan) -> Reading[None]:
+    """As part of the answer. No call between the markers counts."""
+    scan.say_consumed()
+    if closing := (yield from scan.through(end, scan.say)):
+        scan.say(closing[0])
 
 
 def _read_late_end(scan: Scan, marker: re.Match[str]) -> None:
