@@ -40,6 +40,9 @@ class Fated:
     def __init__(self, real, fate):
         self._real, self._fate = real, fate
 
+    def queue(self, entry):
+        return self.append(entry)
+
     def __getattr__(self, name):
         method = getattr(self._real, name)
 

@@ -4,6 +4,7 @@ from mainspring.agent.charged_client import ChargedChatClient
 from mainspring.agent.delegation import AgentTool
 from mainspring.agent.listeners import Listeners
 from mainspring.agent.masker import Masker
+from mainspring.agent.queued import Queued
 from mainspring.agent.run.closing import ABANDONED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
 from mainspring.agent.run.lifecycle import hold, perform
@@ -24,6 +25,7 @@ __all__ = [
     "Job",
     "Listeners",
     "Masker",
+    "Queued",
     "RunOptions",
     "Runtime",
     "Sink",

@@ -3,7 +3,10 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
+from mainspring.agent.queued import Queued, QueuedRecords
 from mainspring.messages.errors import ConfigurationError, suggest
 from mainspring.messages.events import Event, ToolFailed, ToolStarted, ToolSucceeded
 from mainspring.support.log import Log
@@ -19,6 +22,8 @@ HOOKS = {
     ToolSucceeded: "on_tool_success",
     ToolFailed: "on_tool_error",
 }
+_ENDS = (ToolSucceeded, ToolFailed)
+_SAVED = (ToolStarted, *_ENDS)
 
 
 class ToolCallListener:
@@ -67,14 +72,22 @@ class Listeners:
             kind: self._hooks(name) + self._general for kind, name in HOOKS.items()
         }
 
-    async def notify(self, event: Event) -> None:
+    async def notify(self, event: Event, queued: QueuedRecords | None = None) -> None:
         """A cancellation cuts one hook short, and is raised once the others have heard."""
         if not (hooks := self._by_type.get(type(event), self._general)):
             return
-        before = cancellations()
+        before, has_queued = cancellations(), False
         for listener, hook in hooks:
+            if has_queued and queued and isinstance(event, _ENDS) and not _is_required(listener):
+                has_queued = False
+                with suppress(asyncio.CancelledError):
+                    await queued.land_now()  # so that no other listener can prevent a record
             try:
-                if inspect.isawaitable(outcome := hook(event)):
+                outcome = hook(event)
+                if isinstance(outcome, Queued) and queued is not None and isinstance(event, _SAVED):
+                    queued.add(event, outcome, partial(self._failed, listener, event))
+                    has_queued = True
+                elif outcome is not None and inspect.isawaitable(outcome):
                     bounded = _bounded(outcome)
                     await (uninterrupted(bounded) if _is_required(listener) else bounded)
             except (Exception, asyncio.CancelledError) as error:

@@ -2,7 +2,14 @@
 
 from mainspring.messages.errors import suggest
 from mainspring.messages.events import Delta
-from mainspring.messages.message import FailureReason, Outcome, Role, calls_in
+from mainspring.messages.message import (
+    FailureReason,
+    Outcome,
+    Role,
+    Summary,
+    calls_in,
+    since_last_cut,
+)
 from mainspring.messages.parts import Part, new_id
 from mainspring.messages.runs import NO_RUN, RunStatus
 from mainspring.messages.turn import Schema
@@ -16,7 +23,9 @@ __all__ = [
     "Role",
     "RunStatus",
     "Schema",
+    "Summary",
     "calls_in",
     "new_id",
+    "since_last_cut",
     "suggest",
 ]

@@ -6,6 +6,7 @@ An assistant message with calls is followed at once by one tool message for each
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Literal
 
 from mainspring.messages.parts import File, Image, Part, Reasoning, Text, ToolCall
@@ -30,6 +31,19 @@ class EndedCall:
     @property
     def may_have_acted(self) -> bool:
         return self.outcome in ("success", "unknown")
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What a model is sent in place of a conversation's older turns. A later message carries it."""
+
+    text: str
+    kept: int  # how many of the messages before its carrier are still sent
+    unread: int = 0  # how many before those it does not cover, since it could not be rewritten
+    # What the rules for writes and secrets need of the older turns.
+    in_doubt: tuple[EndedCall, ...] = ()
+    with_secrets: tuple[ToolCall, ...] = ()
+    stand_ins: tuple[str, ...] = ()
 
 
 class _Views:
@@ -62,6 +76,7 @@ class Message(_Views):
     delegated: tuple[EndedCall, ...] = ()  # the calls of the sub-agent that gave this result
     stand_ins: tuple[str, ...] = ()  # masks and escapes that this result has in place of real text
     withholds: tuple[int, ...] = ()  # earlier messages that were rejected, by how far back they are
+    summary: Summary | None = None  # made just before this message
 
     def __init__(
         self,
@@ -78,6 +93,7 @@ class Message(_Views):
         delegated: tuple[EndedCall, ...] = (),
         stand_ins: tuple[str, ...] = (),
         withholds: tuple[int, ...] = (),
+        summary: Summary | None = None,
     ) -> None:
         ordered = tuple(parts)
         if content is not None:
@@ -95,6 +111,7 @@ class Message(_Views):
         _set(self, "delegated", delegated)
         _set(self, "stand_ins", stand_ins)
         _set(self, "withholds", withholds)
+        _set(self, "summary", summary)
         self.__post_init__()
 
     def __post_init__(self) -> None:
@@ -164,6 +181,18 @@ def calls_in(messages: Iterable[Message]) -> Iterator[ToolCall]:
     for message in messages:
         yield from message.tool_calls
         yield from (ended.call for ended in message.delegated)
+        yield from message.summary.with_secrets if message.summary else ()
+
+
+def since_last_cut(newest_first: Iterable[Message]) -> list[Message]:
+    """The messages that are still sent, the oldest first. It reads no more than those."""
+    found, older = [], iter(newest_first)
+    for message in older:
+        found.append(message)
+        if message.summary:
+            found += islice(older, message.summary.kept)
+            break
+    return found[::-1]
 
 
 def ended_calls(messages: Iterable[Message]) -> Iterator[EndedCall]:

@@ -37,19 +37,27 @@ class Principal:
         object.__setattr__(self, "claims", json_object(claims, "A principal's claims"))
 
     @property
+    def tenant(self) -> str | None:
+        """Its claim `tenant`, as text."""
+        tenant = self.claims.get("tenant")
+        return tenant if isinstance(tenant, str | None) else json.dumps(tenant, sort_keys=True)
+
+    @property
     def key(self) -> str:
         """What its runs and conversations are kept under: its id, within its claim `tenant`."""
-        tenant = self.claims.get("tenant")
-        if tenant is None:
-            return self.id
-        name = tenant if isinstance(tenant, str) else json.dumps(tenant, sort_keys=True)
-        return json.dumps([name, self.id], ensure_ascii=False)
+        tenant = self.tenant
+        return self.id if tenant is None else json.dumps([tenant, self.id], ensure_ascii=False)
 
     def __init_subclass__(cls) -> None:
         raise TypeError(
             f"{cls.__name__}: a stored run would lose a subclass's fields. "
             "Put them in Principal(id, roles, claims={...})."
         )
+
+
+def start_of_keys(tenant: str) -> str:
+    """What the `key` of each of this tenant's principals begins with."""
+    return Principal("", claims={"tenant": tenant}).key.removesuffix('"]')
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from typing import Protocol
 from mainspring.messages.errors import AccessDeniedError, NotFoundError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.messages.runs import Principal, RunInfo, RunStatus
+from mainspring.stores.listing import Place
 from mainspring.stores.run_state import RunState
 
 TITLE_CHARS = 80
@@ -26,6 +27,15 @@ class Conversation:
     owner: str | None  # the `key` of the principal that began it
     title: str  # the start of its first question
     updated_at: float
+
+    @property
+    def place(self) -> Place:
+        return Place(self.updated_at, self.id)
+
+    @property
+    def cursor(self) -> str:
+        """Asks for the conversations that come after this one."""
+        return self.place.as_cursor()
 
 
 class ChatMemory(Protocol):

@@ -6,14 +6,17 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from heapq import nlargest
+from operator import attrgetter
 from weakref import WeakValueDictionary
 
 from mainspring.messages.errors import StoreError
-from mainspring.messages.message import Message
+from mainspring.messages.message import Message, since_last_cut
 from mainspring.messages.runs import Principal, RunInfo, RunStatus
-from mainspring.stores.contracts import ChatMemory, Conversation, RunStore, busy, superseded
+from mainspring.stores.contracts import Conversation, busy, superseded
+from mainspring.stores.listing import Place, RunFilter, RunOverview
 from mainspring.stores.run_state import UNFINISHED, RunState
+from mainspring.stores.shortcuts import IndexedMemory, IndexedRunStore
 from mainspring.support.log import Log
 
 log = Log(__name__)
@@ -28,7 +31,7 @@ class _Thread:
     added: dict[str, int] = field(default_factory=dict)  # how many messages, by run
 
 
-class InProcessMemory(ChatMemory):
+class InProcessMemory(IndexedMemory):
     """Past `max_conversations`, the one unused for longest is forgotten."""
 
     def __init__(self, *, max_conversations: int = 10_000) -> None:
@@ -53,6 +56,10 @@ class InProcessMemory(ChatMemory):
         thread = self._threads.get(conversation_id)
         return list(thread.messages) if thread else []
 
+    async def recent(self, conversation_id: str) -> Sequence[Message]:
+        thread = self._threads.get(conversation_id)
+        return since_last_cut(reversed(thread.messages)) if thread else []
+
     async def append(self, run: RunInfo, messages: Sequence[Message]) -> None:
         conversation = await self.open(run.conversation_id or "", run.owner, "")
         thread = self._threads[conversation.id]
@@ -64,14 +71,22 @@ class InProcessMemory(ChatMemory):
     async def conversations(
         self, *, of: Principal | None = None, limit: int = 100
     ) -> list[Conversation]:
-        newest = (thread.conversation for thread in reversed(self._threads.values()))
-        return list(islice((c for c in newest if of is None or c.owner == of.key), limit))
+        return await self.page(of, None, limit)
+
+    async def page(
+        self, of: Principal | None, before: Place | None, limit: int
+    ) -> list[Conversation]:
+        owner, everyones = of and of.key, (thread.conversation for thread in self._threads.values())
+        own = (each for each in everyones if of is None or each.owner == owner)
+        return nlargest(
+            limit, (c for c in own if not before or c.place < before), key=attrgetter("place")
+        )
 
     async def delete(self, conversation_id: str) -> None:
         self._threads.pop(conversation_id, None)
 
 
-class InProcessRunStore(RunStore):
+class InProcessRunStore(IndexedRunStore):
     """Keeps the latest finished runs.
 
     An unfinished run is never dropped, nor one with an idempotency key until a day after it
@@ -140,22 +155,12 @@ class InProcessRunStore(RunStore):
         of: Principal | None = None,
         limit: int = 100,
     ) -> list[RunState]:
-        if statuses is None or not set(statuses) <= set(UNFINISHED):
-            runs = self._all()
-        elif conversation_id:  # asked before every run of a conversation
-            runs = [self._unfinished[run_id] for run_id in self._open_in.get(conversation_id, ())]
-        else:
-            runs = list(self._unfinished.values())
-        found = [
-            state
-            for state in runs
-            if conversation_id in (None, state.info.conversation_id)
-            and state.info.parent_run_id is None
-            and (statuses is None or state.status in statuses)
-            and (of is None or state.info.owner == of.key)
-        ]
-        found.sort(key=lambda state: state.created_at, reverse=True)
-        return [state.copy() for state in found[:limit]]
+        wanted = None if statuses is None else tuple(statuses)
+        where = RunFilter(statuses=wanted, conversation_id=conversation_id, of=of)
+        return [state.copy() for state in self._newest(where, limit)]
+
+    async def page(self, where: RunFilter, limit: int) -> list[RunOverview]:
+        return [*map(RunOverview.of, self._newest(where, limit))]
 
     async def delete_conversation(self, conversation_id: str) -> None:
         infos = [state.info for state in self._all()]
@@ -167,6 +172,17 @@ class InProcessRunStore(RunStore):
             doomed = {info.run_id for info in infos if info.parent_run_id in doomed}
         for state in spent:
             self._keyed[state.info.run_id] = time.monotonic() + KEY_SECONDS, state
+
+    def _newest(self, where: RunFilter, limit: int) -> list[RunState]:
+        if where.statuses is None or not set(where.statuses) <= set(UNFINISHED):
+            runs = self._all()
+        elif where.conversation_id:  # asked before every run of a conversation
+            runs = [self._unfinished[key] for key in self._open_in.get(where.conversation_id, ())]
+        else:
+            runs = list(self._unfinished.values())
+        return nlargest(
+            limit, filter(where.matches, runs), key=attrgetter("created_at", "info.run_id")
+        )
 
     def _stored(self, run_id: str) -> RunState | None:
         if run_id in self._keyed:

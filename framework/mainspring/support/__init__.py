@@ -5,7 +5,7 @@ from mainspring.support.log import Log, fields_of
 from mainspring.support.redaction import CONTEXT_CHARS, MASK, MASK_FOR_MODEL, whereabouts
 from mainspring.support.schema import TAGGED_CALLS
 from mainspring.support.secret_fields import has_secret_fields, secrets_in
-from mainspring.support.tasks import awaited, cancel_and_wait, uninterrupted
+from mainspring.support.tasks import Uncancellable, awaited, cancel_and_wait, uninterrupted
 from mainspring.support.text import defuse, from_json, to_json, well_formed
 from mainspring.support.validation import InvalidArguments, SchemaCheck
 
@@ -17,6 +17,7 @@ __all__ = [
     "InvalidArguments",
     "Log",
     "SchemaCheck",
+    "Uncancellable",
     "awaited",
     "cancel_and_wait",
     "defuse",

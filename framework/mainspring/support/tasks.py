@@ -8,6 +8,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+class Uncancellable(asyncio.Future[T]):
+    """A task that is cancelled while it awaits this waits on, and is cancelled afterwards."""
+
+    def cancel(self, msg: object = None) -> bool:
+        return False
+
+
 async def uninterrupted(work: Awaitable[T]) -> T:
     """Wait for `work` to end; a cancellation that came meanwhile is raised afterwards."""
     task = asyncio.ensure_future(work)

@@ -206,9 +206,9 @@ class _Execution:
         async with self.executor.invoker.place_for(tool):
             try:
                 await self.host.emit(ToolStarted(self.shown, self.decision))
+                await self.host.starting(self.call, self.decision)
             except RequiredListenerError:
                 raise _Failure("denied", f"The call could not be recorded. {NOT_RUN}") from None
-            await self.host.starting(self.call, self.decision)
             self.began = time.perf_counter()
             seconds = tool.options.timeout or self.executor.timeout
             deadline = asyncio.timeout(None if seconds == math.inf else seconds)

@@ -1,5 +1,6 @@
 """From a call's events to its entries."""
 
+from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
@@ -28,26 +29,34 @@ class AuditListener(ToolCallListener):
         self._running: set[str] = set()  # the calls that began here and have not ended or paused
         log.prepare()
 
-    async def on_tool_start(self, event: ToolStarted) -> None:
-        await self._append(event, "unknown", event.decision)
+    # No hook is async: each hands on what the log gives, and every streamed word passes by.
 
-    async def on_tool_success(self, event: ToolSucceeded) -> None:
-        await self._append(event, "success", event.decision, duration=event.duration)
+    def on_tool_start(self, event: ToolStarted) -> Awaitable[None]:
+        return self._queue(event, "unknown", event.decision)
 
-    async def on_tool_error(self, event: ToolFailed) -> None:
+    def on_tool_success(self, event: ToolSucceeded) -> Awaitable[None]:
+        return self._queue(event, "success", event.decision, duration=event.duration)
+
+    def on_tool_error(self, event: ToolFailed) -> Awaitable[None]:
         if event.outcome_unknown and event.call.id not in self._running:
-            record = await self._record_of(event)
-            if record and record.outcome != "paused":
-                return  # a dead process began it, and may have recorded more than this one knows
+            return self._failed_elsewhere(event)
+        return self._failed(event)
+
+    def on_event(self, event: Event) -> Awaitable[None] | None:
+        if isinstance(event, ToolPaused):
+            return self._queue(event, "paused", None)
+        return self._mask_again(event) if isinstance(event, ToolRemasked) else None
+
+    def _failed(self, event: ToolFailed) -> Awaitable[None]:
         outcome: AuditOutcome = "unknown" if event.outcome_unknown else event.reason
         ending = {"reason": event.reason, "duration": event.duration, "error": event.message}
-        await self._append(event, outcome, event.decision, **ending)
+        return self._queue(event, outcome, event.decision, **ending)
 
-    def on_event(self, event: Event) -> Any:
-        # Not async, since every streamed word passes through here.
-        if isinstance(event, ToolPaused):
-            return self._append(event, "paused", None)
-        return self._mask_again(event) if isinstance(event, ToolRemasked) else None
+    async def _failed_elsewhere(self, event: ToolFailed) -> None:
+        """A dead process began the call, and may have recorded more than this one knows."""
+        record = await self._record_of(event)
+        if record is None or record.outcome == "paused":
+            await self._failed(event)
 
     async def _mask_again(self, event: ToolRemasked) -> None:
         if record := await self._record_of(event):
@@ -64,9 +73,9 @@ class AuditListener(ToolCallListener):
         found = await self._log.query(AuditFilter(call_id=event.call.id), limit=1)
         return found[0] if found else None
 
-    async def _append(
+    def _queue(
         self, event: ToolEvent, outcome: AuditOutcome, decision: Decision | None, **ending: Any
-    ) -> None:
+    ) -> Awaitable[None]:
         call, run = event.call, event.run
         if isinstance(event, ToolStarted):
             self._running.add(call.id)
@@ -78,6 +87,7 @@ class AuditListener(ToolCallListener):
             outcome=outcome,
             principal=self._clean(run.principal.id if run.principal else None),
             roles=run.principal.roles if run.principal else (),
+            tenant=self._clean(run.principal.tenant if run.principal else None),
             agent=run.agent,
             run_id=run.run_id,
             parent_run_id=run.parent_run_id,
@@ -89,7 +99,7 @@ class AuditListener(ToolCallListener):
             raw=self._clean(call.raw),
             **ending,
         )
-        await self._log.append(entry)
+        return self._log.queue(entry)
 
     def _clean(self, text: object) -> str | None:
         return None if text is None else self._redactor.text(well_formed(str(text)))

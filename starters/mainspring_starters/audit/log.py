@@ -6,7 +6,7 @@ is ever removed.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -27,6 +27,7 @@ class AuditFilter:
     tool: str | None = None
     outcome: AuditOutcome | None = None
     principal: str | None = None
+    tenant: str | None = None
     agent: str | None = None
     run_id: str | None = None
     conversation_id: str | None = None
@@ -44,6 +45,7 @@ class AuditFilter:
     def matches(self, record: AuditRecord) -> bool:
         return (
             all(getattr(self, name) in (None, getattr(record, name)) for name in _COMPARED)
+            and self.tenant in (None, record.tenant)
             and (self.since is None or record.time >= self.since)
             and (self.before is None or record.time < self.before)
         )
@@ -72,6 +74,10 @@ class AuditLog(FileKeeper, ABC):
     @abstractmethod
     async def append(self, entry: AuditRecord) -> None:
         """An entry that is `in_flight` must be durable when this returns."""
+
+    def queue(self, entry: AuditRecord) -> Awaitable[None]:
+        """`append`, for an entry that a save of its run is about to follow."""
+        return self.append(entry)
 
     async def withdraw_values(self, record: AuditRecord) -> None:
         """This call's other entries hold a secret. Put `entry.without_values()` in their place."""

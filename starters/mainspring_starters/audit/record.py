@@ -40,6 +40,7 @@ class AuditRecord:
     arguments: dict[str, Any] = field(default_factory=dict)
     raw: str | None = None  # the text of a call that could not be read
     error: str | None = None  # as the model saw it
+    tenant: str | None = None  # the principal's, and stored only if it has one
 
     @property
     def in_flight(self) -> bool:
@@ -53,6 +54,8 @@ class AuditRecord:
     def to_json(self) -> str:
         """One line, with no character that could break it or act on a terminal."""
         line = to_json(self)
+        if self.tenant is None:
+            line = line.removesuffix(',"tenant":null}') + "}"
         return line if line.isprintable() else json.dumps(json.loads(line), separators=(",", ":"))
 
     @staticmethod

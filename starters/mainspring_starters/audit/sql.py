@@ -5,11 +5,11 @@ from collections.abc import AsyncGenerator, Sequence
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
 
-from mainspring.support import uninterrupted
+from mainspring.agent import Queued
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.audit.tables import audit
-from mainspring_starters.sql import Database
+from mainspring_starters.sql import Database, Write, escaped
 
 BATCH = 200
 # PostgreSQL can commit a row after one with a higher id. A follower looks this long for it.
@@ -17,7 +17,7 @@ GAP_SECONDS = 60
 MAX_GAPS = 500
 
 _COPIED = ("call_id", "run_id", "conversation_id", "principal", "agent", "tool", "outcome")
-_INSERT = audit.insert()
+_ADD = Write(audit, [*_COPIED, "time", "record"])
 _ENTRIES = select(audit.c.id, audit.c.record).limit(BATCH)
 
 
@@ -26,10 +26,12 @@ class SqlAuditLog(AuditLog):
         self._database = database
 
     async def append(self, entry: AuditRecord) -> None:
-        row = {name: getattr(entry, name) for name in _COPIED}
+        await self.queue(entry)
+
+    def queue(self, entry: AuditRecord) -> Queued:
+        row: dict[str, object] = {name: escaped(getattr(entry, name)) for name in _COPIED}
         row.update(time=entry.time.timestamp(), record=entry.to_json())
-        # A run that is cancelled while this waits for a connection must not lose the entry.
-        await uninterrupted(self._database.write(lambda c: c.execute(_INSERT, row).close()))
+        return Queued(self._database.queue([(_ADD, row)]))
 
     async def withdraw_values(self, record: AuditRecord) -> None:
         entries = select(audit.c.id, audit.c.record).where(audit.c.call_id == record.call_id)
@@ -50,7 +52,7 @@ class SqlAuditLog(AuditLog):
             matching.where(audit.c.id < below).order_by(audit.c.id.desc())
         ):
             below = rows[-1].id
-            for record in _decoded(rows):
+            for record in filter(where.matches, _decoded(rows)):
                 yield record
 
     async def tail(self) -> AsyncGenerator[list[AuditRecord], None]:
@@ -69,6 +71,7 @@ class SqlAuditLog(AuditLog):
             yield _decoded(rows)
 
     async def _last_id(self) -> int:
+        await self._database.flush()
         return await self._database.read(lambda c: c.scalar(select(func.max(audit.c.id)))) or 0
 
     async def _rows(self, statement: Select[int, str]) -> Sequence[Row[int, str]]:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from mainspring.support import lazy_exports
 
-__all__ = ["AnyText", "Codec", "Database", "Schema", "Serial", "SqlStores"]
+__all__ = ["AnyText", "Codec", "Database", "Schema", "Serial", "SqlStores", "Write", "escaped"]
 
 if TYPE_CHECKING:
+    from mainspring_starters.sql.changes import Write
     from mainspring_starters.sql.codec import Codec
-    from mainspring_starters.sql.columns import AnyText, Serial
+    from mainspring_starters.sql.columns import AnyText, Serial, escaped
     from mainspring_starters.sql.database import Database
     from mainspring_starters.sql.schema import Schema
     from mainspring_starters.sql.starter import SqlStores
@@ -25,5 +26,7 @@ else:
             "Schema": "schema",
             "Serial": "columns",
             "SqlStores": "starter",
+            "Write": "changes",
+            "escaped": "columns",
         },
     )

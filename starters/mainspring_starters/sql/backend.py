@@ -4,20 +4,32 @@ import hashlib
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, Insert, Table
+
+from mainspring_starters.sql.changes import Batch, Row
+
+# Runs one query, whose parameters are written `:name`, through the driver and in no transaction.
+Fetch = Callable[[str, Row], list[Any]]
 
 
 class Backend(Protocol):
     name: str  # for errors, so without a password
     max_writers: int
     files: Collection[Path] = ()
+    driver_error: type[Exception]
+    locks_block: bool  # whether taking or freeing a lock can keep the caller waiting
 
     def open(self, migrate: Callable[[Connection], None]) -> None:
         """Run `migrate` in a transaction, in one process at a time."""
 
     def transaction(self, *, writing: bool) -> AbstractContextManager[Connection]: ...
+
+    def commit(self, batch: Batch) -> None:
+        """One transaction. Raises `Refused` only if none of it has landed."""
+
+    def fetching(self) -> AbstractContextManager[Fetch]: ...
 
     def insert_if_absent(self, table: Table) -> Insert: ...
 

@@ -4,23 +4,22 @@ Each save then adds a row of what changed. Rows are never altered and the run's 
 so a reader gets the entries of one save, whatever is written meanwhile.
 """
 
-from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, bindparam, select
 
-from mainspring import RunState
 from mainspring.stores import CallEntry
+from mainspring_starters.sql.changes import Change, Write
 from mainspring_starters.sql.codec import Codec
+from mainspring_starters.sql.columns import escaped
 from mainspring_starters.sql.tables import run_calls
 
 Entries = dict[str, CallEntry]
 
 MAX_INLINE = 8  # so few cost less in the run's own row than one more statement would
-MAX_REMEMBERED = 256
 
 _CHANGE = Codec(tuple[list[str], Entries])  # the ids removed, and then the entries set
-_ADD = run_calls.insert()
+_ADD = Write(run_calls, ["run_id", "position", "body"])
 _BODIES = (
     select(run_calls.c.body)
     .where(run_calls.c.run_id == bindparam("key"), run_calls.c.position < bindparam("length"))
@@ -45,34 +44,14 @@ class CallLog:
             entries.update(changed)
         return cls(length, entries)
 
-    def write(self, connection: Connection, run_id: str, entries: Entries) -> "CallLog":
-        """Add the row that leads from this log to `entries`, if they differ."""
+    def extended(self, run_id: str, entries: Entries) -> tuple["CallLog", Change]:
+        """With the row that leads from this log to `entries`, if they differ."""
         removed, changed = _difference(self.entries, entries)
         if not (removed or changed):
-            return CallLog(self.length, entries)
+            return self, []
         body = _CHANGE.encode((removed, changed))
-        connection.execute(_ADD, {"run_id": run_id, "position": self.length, "body": body})
-        return CallLog(self.length + 1, entries)
-
-
-class RecentLogs:
-    """What was last committed for each run in progress, so that a save need not read it back."""
-
-    def __init__(self) -> None:
-        self._logs: OrderedDict[tuple[str, float], CallLog] = OrderedDict()
-
-    def take(self, state: RunState) -> CallLog:
-        return self._logs.pop(_key(state), None) or CallLog()
-
-    def keep(self, state: RunState, log: CallLog) -> None:
-        if log.length and state.status == "running":
-            self._logs[_key(state)] = log
-            if len(self._logs) > MAX_REMEMBERED:
-                self._logs.popitem(last=False)
-
-
-def _key(state: RunState) -> tuple[str, float]:
-    return state.info.run_id, state.created_at  # an id can be used again after a deletion
+        row = {"run_id": escaped(run_id), "position": self.length, "body": body}
+        return CallLog(self.length + 1, entries.copy()), [(_ADD, row)]
 
 
 def _difference(before: Entries, after: Entries) -> tuple[list[str], Entries]:

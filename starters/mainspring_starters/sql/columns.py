@@ -8,6 +8,17 @@ from sqlalchemy.types import TypeEngine
 from mainspring_starters.sql.codec import storable
 
 
+def escaped(text: str | None) -> str | None:
+    """As an `AnyText` column holds it."""
+    if text is None or (text.isprintable() and '"' not in text and "\\" not in text):
+        return text
+    return storable(text)[1:-1]
+
+
+def unescaped(stored: str | None) -> str | None:
+    return json.loads(f'"{stored}"') if stored and "\\" in stored else stored
+
+
 class AnyText(TypeDecorator[str]):
     """Text with JSON's escapes, since PostgreSQL refuses NUL. Ordinary names are stored as is."""
 
@@ -15,10 +26,10 @@ class AnyText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else storable(str(value))[1:-1]
+        return escaped(None if value is None else str(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
-        return json.loads(f'"{value}"') if value and "\\" in value else value
+        return unescaped(value)
 
 
 class Serial(TypeDecorator[int]):

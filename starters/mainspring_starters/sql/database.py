@@ -6,9 +6,9 @@ committed or rolled back. No error holds a password or a statement's values.
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,9 +19,11 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from mainspring import ConfigurationError, Redactor, StoreError
 from mainspring.stores import InProcessRunStore, busy
-from mainspring.support import uninterrupted
+from mainspring.support import Uncancellable, uninterrupted
 from mainspring_starters.contracts import FileKeeper
-from mainspring_starters.sql.backend import Backend, lock_number
+from mainspring_starters.sql.backend import Backend, Fetch, lock_number
+from mainspring_starters.sql.changes import Batch, Change, Conflict, Refused
+from mainspring_starters.sql.group_commit import GroupCommit
 from mainspring_starters.sql.migration import migrate
 from mainspring_starters.sql.schema import Schema
 from mainspring_starters.sql.settings import SqlSettings
@@ -54,6 +56,7 @@ class Database(FileKeeper):
         self._locker = asyncio.Semaphore(1)
         self._threads = ThreadPoolExecutor(settings.pool_size + 1, "mainspring-sql")
         self._local_lock = InProcessRunStore().lock
+        self._commits = GroupCommit(self._commit)
         self._closed = False
 
     @property
@@ -79,6 +82,7 @@ class Database(FileKeeper):
             self._threads.shutdown()
             self._backend.close()
 
+        await uninterrupted(self._commits.flush())
         self._closed = True
         await uninterrupted(asyncio.to_thread(close))
 
@@ -90,6 +94,40 @@ class Database(FileKeeper):
     async def read(self, work: Callable[[Connection], T]) -> T:
         """`write` for work that changes nothing, and so need not wait for other writers."""
         return await self._run(lambda: self._transact(work, writing=False), self._connections)
+
+    def queue(self, change: Change) -> Callable[[], Awaitable[None]]:
+        """The change goes with the next commit, or else within 20 ms.
+
+        What this returns commits it now, if need be. It raises `Conflict` or `StoreError`.
+        """
+        hurry = self._commits.queue(change)
+
+        async def wait() -> None:
+            try:
+                await hurry()
+            except Conflict:
+                raise
+            except Refused as refusal:
+                raise self._failure(refusal.__cause__) from None
+
+        return wait
+
+    async def commit(self, change: Change) -> None:
+        """`queue`, and wait until it is on disk."""
+        await self.queue(change)()
+
+    async def flush(self) -> None:
+        """Wait for all that has been queued."""
+        await self._commits.flush()
+
+    async def fetch(self, work: Callable[[Fetch], T]) -> T:
+        """`read` for what every run asks, at a fraction of the cost."""
+
+        def fetch() -> T:
+            with self._backend.fetching() as rows:
+                return work(rows)
+
+        return await self._run(fetch, self._connections)
 
     async def erase_deleted(self) -> None:
         """Clear every deleted row out of SQLite's files, or raise `StoreError`.
@@ -120,17 +158,30 @@ class Database(FileKeeper):
                     raise busy(key)
                 yield
             finally:
-                if not self._closed:
+                if not self._backend.locks_block:
+                    self._backend.unlock(number)
+                elif not self._closed:
                     await self._in_thread(lambda: self._backend.unlock(number))
 
     async def _take(self, number: int, deadline: float) -> bool:
         pause = FIRST_POLL
-        while not await self._run(lambda: self._backend.try_lock(number), self._locker):
+        while not await self._try_lock(number):
             if asyncio.get_running_loop().time() >= deadline:
                 return False
             await asyncio.sleep(pause)
             pause = min(2 * pause, LONGEST_POLL)
         return True
+
+    async def _try_lock(self, number: int) -> bool:
+        if self._backend.locks_block or self._closed:
+            return await self._run(lambda: self._backend.try_lock(number), self._locker)
+        try:
+            return self._backend.try_lock(number)
+        except OSError as error:
+            raise self._failure(error) from None
+
+    async def _commit(self, batch: Batch) -> None:
+        await self._run(lambda: self._backend.commit(batch), self._writers, self._connections)
 
     async def _empty_log(self) -> None:
         """An attempt holds writers up while it waits for readers, so it is short and repeated."""
@@ -153,28 +204,43 @@ class Database(FileKeeper):
             return work(connection)
 
     async def _run(self, work: Callable[[], T], *places: asyncio.Semaphore) -> T:
+        held = []
         try:
-            async with AsyncExitStack() as held:
-                async with asyncio.timeout(self._timeout):
-                    for place in places:
-                        await held.enter_async_context(place)
-                return await self._in_thread(work)
-        except TimeoutError:
+            is_crowded = any(place.locked() for place in places)
+            async with asyncio.timeout(self._timeout) if is_crowded else nullcontext():
+                for place in places:
+                    await place.acquire()
+                    held.append(place)
+            return await self._in_thread(work)
+        except (SQLAlchemyError, OSError, self._backend.driver_error) as error:
+            raise self._failure(error) from None
+        finally:
+            for place in held:
+                place.release()
+
+    def _in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        if self._closed:
+            raise StoreError(f"The database {self._backend.name} is closed.")
+        done: asyncio.Future[T] = Uncancellable()
+        self._threads.submit(_perform, work, done)
+        return done
+
+    def _failure(self, error: BaseException | None) -> StoreError:
+        # Later lines can quote a row.
+        problem = str(getattr(error, "orig", None) or error).partition("\n")[0]
+        if isinstance(error, TimeoutError):
             problem = f"no answer within sql.timeout, {self._timeout:g} s"
-        except (SQLAlchemyError, OSError) as error:
-            # Later lines can quote a row.
-            problem = str(getattr(error, "orig", None) or error).partition("\n")[0]
-        raise StoreError(
+        return StoreError(
             self._redactor.text(f"The database {self._backend.name} failed: {problem}")
         )
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        if self._closed:
-            raise StoreError(f"The database {self._backend.name} is closed.")
-        future = asyncio.wrap_future(self._threads.submit(work))
-        # Waited for, not awaited, so that its failure cannot take the place of a cancellation.
-        await uninterrupted(asyncio.gather(future, return_exceptions=True))
-        return future.result()
+
+def _perform(work: Callable[[], T], done: asyncio.Future[T]) -> None:
+    try:
+        done.get_loop().call_soon_threadsafe(done.set_result, work())
+    except BaseException as error:  # asyncio cannot carry StopIteration
+        carried = RuntimeError("StopIteration") if isinstance(error, StopIteration) else error
+        done.get_loop().call_soon_threadsafe(done.set_exception, carried)
 
 
 def _parsed(text: str) -> URL:

@@ -5,16 +5,21 @@ another process may then take a run over, and the run's epoch stops this one at 
 """
 
 import math
+import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import lru_cache
+from typing import Any, cast
 
+import orjson
+import psycopg
 from sqlalchemy import URL, Connection, Insert, Table, TextClause, create_engine, event, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 
-from mainspring_starters.sql.backend import Backend, lock_number
+from mainspring_starters.sql.backend import Backend, Fetch, lock_number
+from mainspring_starters.sql.changes import Batch, Conflict, Refused, Row, Write
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.watchdog import Watchdog, is_readable
 
@@ -24,6 +29,9 @@ _LOCK_FOR_TRANSACTION = text("SELECT pg_advisory_xact_lock(:number)")
 
 
 class Postgres(Backend):
+    driver_error = psycopg.Error
+    locks_block = True
+
     def __init__(self, url: URL, settings: SqlSettings) -> None:
         self.name = url.set(query={}).render_as_string()
         self.max_writers = settings.pool_size
@@ -54,6 +62,22 @@ class Postgres(Backend):
     def transaction(self, *, writing: bool) -> Iterator[Connection]:
         with self._engine.connect() as connection, self._watched(connection), connection.begin():
             yield connection
+
+    def commit(self, batch: Batch) -> None:
+        with self._driver() as connection:
+            try:
+                connection.execute(_statement(tuple(batch)), [*map(_as_json, batch.values())])
+            except (psycopg.IntegrityError, psycopg.errors.DivisionByZero) as error:
+                raise Conflict from error
+            except psycopg.Error as error:
+                if connection.broken or not error.sqlstate:
+                    raise
+                raise Refused from error
+
+    @contextmanager
+    def fetching(self) -> Iterator[Fetch]:
+        with self._driver() as connection:
+            yield lambda query, values: connection.execute(_in_our_style(query), values).fetchall()
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
@@ -108,6 +132,21 @@ class Postgres(Backend):
             session.invalidate()
             session.close()
 
+    @contextmanager
+    def _driver(self) -> Iterator[psycopg.Connection[Any]]:
+        """Each statement on it is a transaction of its own."""
+        with closing(self._engine.raw_connection()) as pooled:
+            connection = cast(psycopg.Connection[Any], pooled.driver_connection)
+            try:
+                with self._watchdog.watching(connection.fileno()):
+                    connection.autocommit = True
+                    yield connection
+            finally:
+                if connection.closed:
+                    pooled.invalidate()
+                else:
+                    connection.autocommit = False
+
     def _watched(self, connection: Connection) -> AbstractContextManager[None]:
         return self._watchdog.watching(connection.connection.fileno())
 
@@ -125,3 +164,38 @@ class Postgres(Backend):
         """`pool_pre_ping` with no round trip: a server speaks unasked only to say goodbye."""
         if is_readable(connection.fileno()):
             raise DisconnectionError
+
+
+@lru_cache(maxsize=256)
+def _statement(writes: tuple[Write, ...]) -> str:
+    """A whole batch in one round trip. Each write's rows are one parameter, as JSON.
+
+    An update that misses a row divides by zero, since SQL has no other way to undo the rest.
+    """
+    steps, checks = [], ["1"]
+    for number, write in enumerate(writes):
+        table, given = write.table, f"given{number}"
+        steps.append(f"{given} AS (SELECT * FROM json_populate_recordset(NULL::{table}, %s::json))")
+        if write.matching:
+            changes = ", ".join(f'"{c}" = {given}."{c}"' for c in write.columns)
+            same = " AND ".join(f'{table}."{c}" = {given}."{c}"' for c in write.matching)
+            statement = f"UPDATE {table} SET {changes} FROM {given} WHERE {same} RETURNING 1"
+            checks.append(
+                f"(SELECT 1 / (count(*) / (SELECT count(*) FROM {given})) FROM done{number})"
+            )
+        else:
+            names = ", ".join(f'"{c}"' for c in write.columns)
+            statement = (
+                f"INSERT INTO {table} ({names}) SELECT {names} FROM {given} {write.on_conflict}"
+            )
+        steps.append(f"done{number} AS ({statement})")
+    return f"WITH {', '.join(steps)} SELECT {', '.join(checks)}"
+
+
+def _as_json(rows: list[Row]) -> str:
+    return orjson.dumps(rows).decode()
+
+
+@lru_cache(maxsize=64)
+def _in_our_style(query: str) -> str:
+    return re.sub(r":(\w+)", r"%(\1)s", query)

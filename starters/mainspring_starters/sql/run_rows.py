@@ -1,24 +1,23 @@
-"""A run as rows: a small one that each save rewrites, and others that are written once."""
+"""Reading and deleting a run's rows: a small one that each save rewrites, and others."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from mainspring import Principal, RunState, StoreError
-from mainspring.stores import RunRequest, superseded
-from mainspring_starters.sql.call_log import MAX_INLINE, CallLog
+from mainspring.stores import RunOverview, RunRequest
+from mainspring_starters.sql.call_log import CallLog
 from mainspring_starters.sql.codec import Codec
 from mainspring_starters.sql.links import delete_linked
-from mainspring_starters.sql.memory import MESSAGE, message_rows
-from mainspring_starters.sql.tables import run_calls, run_inputs, run_messages, runs
-
-StoredRun = Row[str, int, int, int, str, str | None]
+from mainspring_starters.sql.tables import messages, run_calls, run_inputs, run_messages, runs
+from mainspring_starters.sql.windows import MESSAGE
 
 
 @dataclass(frozen=True, slots=True)
-class _Inputs:
+class Inputs:
     """What the caller gave. It can be long, and never changes."""
 
     request: RunRequest = field(default_factory=RunRequest)
@@ -26,7 +25,7 @@ class _Inputs:
     claims: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, state: RunState) -> "_Inputs":
+    def of(cls, state: RunState) -> "Inputs":
         principal = state.info.principal
         return cls(state.request, state.info.variables, principal.claims if principal else {})
 
@@ -37,61 +36,22 @@ class _Inputs:
         return replace(state, info=info, request=self.request)
 
 
-_NO_INPUTS = _Inputs()
-_STATE, _INPUTS = Codec(RunState), Codec(_Inputs)
+STATE, INPUTS = Codec(RunState), Codec(Inputs)
 
 _is_it = runs.c.id == bindparam("key")
 _COUNTS = (runs.c.epoch, runs.c.length, runs.c.call_log_length)
 STORED_RUNS = select(runs.c.id, *_COUNTS, runs.c.state, run_inputs.c.body).outerjoin(
     run_inputs, run_inputs.c.run_id == runs.c.id
 )
+OVERVIEWS = select(runs.c.id, runs.c.status, runs.c.call_log_length, runs.c.state)
 _LOAD = STORED_RUNS.where(_is_it)
-_HOLD = select(runs.c.created_at, *_COUNTS).where(_is_it).with_for_update()
-_CREATE = runs.insert()
-_UPDATE = runs.update().where(_is_it)
-_CLAIM = _UPDATE.values(epoch=runs.c.epoch + 1)
-_ADD_INPUTS = run_inputs.insert()
-_ADD_MESSAGES = run_messages.insert()
+_CLAIM = runs.update().where(_is_it).values(epoch=runs.c.epoch + 1)
 # Only as many as the row counts, since a save can come between the two reads.
 _BODIES = (
     select(run_messages.c.body)
     .where(run_messages.c.run_id == bindparam("key"), run_messages.c.position < bindparam("length"))
     .order_by(run_messages.c.position)
 )
-
-
-def save_run(connection: Connection, state: RunState, length: int, log: CallLog) -> CallLog:
-    """Save it with its first `length` messages. `log` is its call log as last seen, or empty."""
-    run_id = state.info.run_id
-    stored = connection.execute(_HOLD, {"key": run_id}).first()
-    # A job that reached two workers can begin twice, both times at epoch 0. The first save wins.
-    if stored and (stored.epoch, stored.created_at) != (state.epoch, state.created_at):
-        raise superseded(run_id)
-    first, logged = (stored.length, stored.call_log_length) if stored else (0, 0)
-    if log.length != logged:
-        log = CallLog.read(connection, run_id, logged)
-    if logged or len(state.calls) > MAX_INLINE:
-        log = log.write(connection, run_id, state.calls)
-
-    rest = replace(state, messages=[], epoch=0, calls={} if log.length else state.calls)
-    if (inputs := _Inputs.of(state)) != _NO_INPUTS:
-        rest = _NO_INPUTS.put_in(rest)
-        if not stored:
-            connection.execute(_ADD_INPUTS, {"run_id": run_id, "body": _INPUTS.encode(inputs)})
-    changing = {
-        "status": state.status,
-        "length": length,
-        "call_log_length": log.length,
-        "updated_at": time.time(),
-        "state": _STATE.encode(rest),
-    }
-    if stored:
-        connection.execute(_UPDATE, changing | {"key": run_id})
-    else:
-        connection.execute(_CREATE, changing | _identity(state))
-    if rows := message_rows(state.messages[first:length], first, run_id=run_id):
-        connection.execute(_ADD_MESSAGES, rows)
-    return log
 
 
 def load_run(connection: Connection, run_id: str) -> RunState | None:
@@ -104,17 +64,42 @@ def claim_run(connection: Connection, run_id: str) -> RunState | None:
     return load_run(connection, run_id)
 
 
-def read_run(connection: Connection, row: StoredRun) -> RunState:
+def read_run(connection: Connection, row: Row[*tuple[Any, ...]]) -> RunState:
     """`row` is one of `STORED_RUNS`."""
     bodies = connection.scalars(_BODIES, {"key": row.id, "length": row.length}).all()
-    try:
-        state = _STATE.decode(row.state)
+    with _reading(row.id):
+        state = _state(connection, row, with_calls=True)
         state.messages, state.epoch = [MESSAGE.decode(body) for body in bodies], row.epoch
-        if row.call_log_length:
-            state.calls = CallLog.read(connection, row.id, row.call_log_length).entries
-        return _INPUTS.decode(row.body).put_in(state) if row.body else state
+        return INPUTS.decode(row.body).put_in(state) if row.body else state
+
+
+def read_overview(connection: Connection, row: Row[*tuple[Any, ...]]) -> RunOverview:
+    """`row` is one of `OVERVIEWS`."""
+    with _reading(row.id):
+        return RunOverview.of(_state(connection, row, with_calls=row.status == "paused"))
+
+
+def _state(connection: Connection, row: Row[*tuple[Any, ...]], *, with_calls: bool) -> RunState:
+    state = STATE.decode(row.state)
+    if with_calls and row.call_log_length:
+        state.calls = CallLog.read(connection, row.id, row.call_log_length).entries
+    return state
+
+
+@contextmanager
+def _reading(run_id: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, TypeError, KeyError):  # its text can quote the row
-        raise StoreError(f"The stored run {row.id} is damaged.") from None
+        raise StoreError(f"The stored run {run_id} is damaged.") from None
+
+
+def hand_bodies_over(connection: Connection, conversation_id: str) -> None:
+    """Give a conversation the text of its messages, so that it outlasts the runs that had it."""
+    own, theirs = messages.c, run_messages.c
+    body = select(theirs.body).where(theirs.run_id == own.run_id, theirs.position == own.position)
+    lacking = (own.conversation_id == conversation_id) & (own.body == "")
+    connection.execute(messages.update().where(lacking).values(body=body.scalar_subquery()))
 
 
 def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -125,14 +110,3 @@ def delete_runs(connection: Connection, which: ColumnElement[bool]) -> None:
     delete_linked(connection, "run", ids)
     for key in (run_messages.c.run_id, run_calls.c.run_id, run_inputs.c.run_id, runs.c.id):
         connection.execute(key.table.delete().where(key.in_(ids)))
-
-
-def _identity(state: RunState) -> dict[str, object]:
-    return {
-        "id": state.info.run_id,
-        "parent_id": state.info.parent_run_id,
-        "conversation_id": state.info.conversation_id,
-        "owner": state.info.owner,
-        "epoch": state.epoch,
-        "created_at": state.created_at,
-    }

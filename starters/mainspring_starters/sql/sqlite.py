@@ -2,15 +2,18 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect
 from sqlalchemy.dialects.sqlite import insert
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from mainspring import ConfigurationError
-from mainspring_starters.sql.backend import Backend
+from mainspring_starters.sql.backend import Backend, Fetch
+from mainspring_starters.sql.changes import Batch, Conflict, Refused, Write
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.sqlite_path import MADE_IN_CONFIG_DIR, locate
@@ -18,6 +21,8 @@ from mainspring_starters.sql.sqlite_path import MADE_IN_CONFIG_DIR, locate
 
 class Sqlite(Backend):
     max_writers = 1  # a second would only sleep in SQLite's busy handler
+    driver_error = sqlite3.Error
+    locks_block = False
 
     def __init__(self, url: URL, settings: SqlSettings, config_dir: Path) -> None:
         if url.database in (None, "", ":memory:") or url.query or url.host:
@@ -62,6 +67,25 @@ class Sqlite(Backend):
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
 
+    def commit(self, batch: Batch) -> None:
+        with self._driver() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                for write, rows in batch.items():
+                    count = connection.executemany(_statement(write), rows).rowcount
+                    if write.matching and count < len(rows):
+                        raise Conflict
+                connection.commit()
+            except sqlite3.IntegrityError as error:
+                raise Conflict from error
+            except sqlite3.Error as error:
+                raise Refused from error
+
+    @contextmanager
+    def fetching(self) -> Iterator[Fetch]:
+        with self._driver() as connection:
+            yield lambda query, values: connection.execute(query, values).fetchall()
+
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
@@ -92,9 +116,26 @@ class Sqlite(Backend):
             self._locks.close(self)
             self._locks = None
 
+    @contextmanager
+    def _driver(self) -> Iterator[sqlite3.Connection]:
+        """The pool rolls back whatever is left open."""
+        with closing(self._engine.raw_connection()) as pooled:
+            yield cast(sqlite3.Connection, pooled.driver_connection)
+
     def _use_wal(self) -> None:
         with self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+@cache
+def _statement(write: Write) -> str:
+    if write.matching:
+        changes, conditions = (
+            [f'"{c}" = :{c}' for c in each] for each in (write.columns, write.matching)
+        )
+        return f"UPDATE {write.table} SET {', '.join(changes)} WHERE {' AND '.join(conditions)}"
+    names, values = (", ".join(map(form.format, write.columns)) for form in ('"{}"', ":{}"))
+    return f"INSERT INTO {write.table} ({names}) VALUES ({values}) {write.on_conflict}"
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -10,6 +10,7 @@ from mainspring_starters.sql.retention import Retention
 from mainspring_starters.sql.run_store import SqlRunStore
 from mainspring_starters.sql.schema import Schema
 from mainspring_starters.sql.settings import SqlSettings
+from mainspring_starters.sql.windows import Windows
 
 
 class SqlStores(AgentStarter):
@@ -26,12 +27,12 @@ class SqlStores(AgentStarter):
         return Database(settings, config.directory, schemas)
 
     @bean
-    def sql_memory(self, database: Database) -> ChatMemory:
-        return SqlMemory(database)
+    def sql_memory(self, database: Database, windows: Windows) -> ChatMemory:
+        return SqlMemory(database, windows)
 
     @bean
-    def sql_run_store(self, database: Database) -> RunStore:
-        return SqlRunStore(database)
+    def sql_run_store(self, database: Database, windows: Windows) -> RunStore:
+        return SqlRunStore(database, windows)
 
     @bean(when="sql.retention_days")
     def sql_retention(

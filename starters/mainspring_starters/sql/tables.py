@@ -36,7 +36,8 @@ messages = Table(
     Column("conversation_id", AnyText, nullable=False),
     Column("run_id", AnyText, nullable=False),
     Column("position", Integer, nullable=False),  # in its run
-    Column("body", Text, nullable=False),
+    Column("body", Text, nullable=False),  # empty while `run_messages` has it
+    Index("ix_mainspring_messages_order", "conversation_id", "id"),
     Index("ix_mainspring_messages_run", "conversation_id", "run_id", "position", unique=True),
 )
 

@@ -67,14 +67,15 @@ async def trail(app, **where):
     return list(reversed(await app.get(AuditLog).query(AuditFilter(**where))))
 
 
-async def test_claims_and_variables_stay_out_of_records(Audited):
-    who = Principal("ann", claims={"tenant": "private"})
+async def test_variables_and_all_claims_but_the_tenant_stay_out_of_records(Audited):
+    who = Principal("ann", claims={"tenant": "acme", "email": "private"})
     async with shop(Audited, call("refund", amount=600), "Done.") as app:
         paused = await app.agent.run("Go.", principal=who, variables={"plan": "private"})
         records = await trail(app)
         await app.agent.resume(paused.run_id, {paused.pending[0].id: True}, by=who)
         records += await trail(app)
     assert [record.outcome for record in records] == ["paused", "success"]
+    assert {record.tenant for record in records} == {"acme"}
     assert not any("private" in record.to_json() for record in records)
 
 

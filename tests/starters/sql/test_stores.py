@@ -66,7 +66,7 @@ async def test_each_save_writes_only_the_calls_that_changed(config):
 
 
 async def test_what_the_caller_gave_is_not_in_the_row_that_is_rewritten(config):
-    who = Principal("ann", claims={"tenant": "given"})
+    who = Principal("ann", claims={"groups": "given"})
     options = {"history": [Message("user", "given")], "variables": {"plan": "given"}}
     async with scripted(Shop, call("pay", number=1), config=config) as app:
         await app.agent.run("Go.", principal=who, **options)

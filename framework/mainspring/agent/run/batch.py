@@ -23,7 +23,8 @@ async def run_calls(run: Run) -> bool:
         if any(result.pending for result in await _execute(run, _next_group(run))):
             await _pause_later_calls(run)
             return False
-        await run.save()
+        if ledger.moves != run.saved_moves:
+            await run.save()
     return True
 
 

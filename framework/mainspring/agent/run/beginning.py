@@ -16,6 +16,7 @@ from mainspring.messages.message import Message
 from mainspring.models.typed_output import output_type
 from mainspring.stores.contracts import TITLE_CHARS, Conversation, check_owner, no_such_run
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
+from mainspring.stores.shortcuts import recent_messages
 
 
 async def run_for(job: Job, parent: Run | None) -> Run | RunState:
@@ -30,12 +31,23 @@ async def run_for(job: Job, parent: Run | None) -> Run | RunState:
         return state if state.status in ("completed", "paused") else await _go_on(job)
     state = RunState(job.info, [job.question], has_key=job.by_key, request=job.request)
     model = await _model_for(job.agent, state)
-    for left in await _unfinished_in_conversation(job, job.question):
-        await close_stored(job.runtime, left.info.run_id, SUPERSEDED)
-    run = Run(job, state, await _conversation_of(job, state), parent, model)
+    run = Run(job, state, await _open_conversation(job, state), parent, model)
     if run.toolbox.searchable:
         run.reveal(run.toolbox.find(job.question.content, job.info.principal))
     return run
+
+
+async def _open_conversation(job: Job, state: RunState) -> Sequence[Message]:
+    """For a new run, which takes the place of any that is unfinished."""
+    if job.info.conversation_id and (store := job.runtime.shared_store):
+        opening = await store.opening(job.info.conversation_id)
+        if opening.conversation:
+            check_owner(opening.conversation, job.info.owner)
+        if not opening.has_unfinished_run:
+            return opening.recent
+    for left in await _unfinished_in_conversation(job, state.messages[0]):
+        await close_stored(job.runtime, left.info.run_id, SUPERSEDED)
+    return await _conversation_of(job, state)
 
 
 async def _resume(job: Job, parent: Run | None) -> Run:
@@ -123,4 +135,4 @@ async def _conversation_of(job: Job, state: RunState) -> Sequence[Message]:
         return state.request.history
     if state.joined:  # a crash may have come before they were added
         await memory.append(state.info, state.messages[: state.joined])
-    return await memory.messages(conversation_id)
+    return await recent_messages(memory, conversation_id)

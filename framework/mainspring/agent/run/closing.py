@@ -11,6 +11,7 @@ from mainspring.messages.message import FailureReason, Outcome
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision, RunStatus
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
+from mainspring.stores.shortcuts import recent_messages
 from mainspring.support.redaction import MASK
 from mainspring.tools.executor import NOT_RUN, UNKNOWN, denial
 from mainspring.tools.results import for_model
@@ -91,7 +92,11 @@ async def close_stored(
     # If its own agent is gone, any other can close it.
     agent = runtime.agents.get(state.info.agent) or next(iter(runtime.agents.values()))
     conversation = state.info.conversation_id
-    history = await runtime.memory.messages(conversation) if conversation else state.request.history
+    history = (
+        await recent_messages(runtime.memory, conversation)
+        if conversation
+        else state.request.history
+    )
     run = Run(Job(runtime, agent, state.info), state, history, parent)
     run.ledger.decide(decisions_for(state, parent.state.decisions if parent else {}))
     needs_note = ending.needs_note or state.status != "paused"
@@ -108,8 +113,9 @@ async def save_as(run: Run, status: RunStatus) -> None:
     state = run.state
     if run.joins_conversation and status not in UNFINISHED:
         state.joined = len(state.messages)
-        await run.save()
-        await run.runtime.memory.append(state.info, state.messages)
+        if not run.shared_store:
+            await run.save()
+            await run.runtime.memory.append(state.info, state.messages)
     before, state.status = state.status, status
     try:
         await run.save()

@@ -53,6 +53,7 @@ class Ledger:
         self._delegated: dict[str, dict[str, EndedCall]] = {}
         self._ended: set[str] = set()  # those of the last turn that history has
         self._skips_later_writes = False
+        self.moves = 0  # rises with every change
         if len(state.messages) > 1:
             self._take_up()
 
@@ -105,6 +106,7 @@ class Ledger:
         self._state.messages.append(message)
         self.open.extend(message.tool_calls)
         self._ended.clear()
+        self.moves += 1
         self._skips_later_writes = False
         self._record()  # some may have started early, and ended
 
@@ -169,6 +171,7 @@ class Ledger:
         if current not in _COMES_FROM[status]:
             raise RuntimeError(f"The call {call_id} is {current}, and cannot become {status}")
         self._entries[call_id] = replace(entry, status=status, **changes)
+        self.moves += 1
 
     def _note_outcome(self, ended: EndedCall) -> None:
         validated = self._cleared.pop(ended.call.id, None)  # None if another process began it

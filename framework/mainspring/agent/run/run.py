@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from mainspring.agent.queued import QueuedRecords
 from mainspring.agent.run.history import History
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
@@ -88,6 +89,9 @@ class Run(CallHost):
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
         self.shown: list[str] = []  # the text that was streamed, of a reply that is not yet whole
         self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
+        self.shared_store = self.runtime.shared_store if state.info.conversation_id else None
+        self._queued = QueuedRecords(self.save)
+        self.saved_moves = 0
         self._saving = asyncio.Lock()
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
@@ -174,7 +178,15 @@ class Run(CallHost):
             self._clock = now
             if self.state.info.notes:
                 _check_notes(self.state.info.notes)
-            await self.runtime.runs.save(self.state)
+            store, moves = self.shared_store, self.ledger.moves
+            try:
+                await (store.save_with_conversation if store else self.runtime.runs.save)(
+                    self.state
+                )
+                self.saved_moves = moves
+            finally:
+                if self._queued:
+                    await self._queued.wait()
 
     # What the executor asks of its host.
 
@@ -194,7 +206,7 @@ class Run(CallHost):
         if self.secrets:
             event = self.secrets.masked(event, self.toolbox.tools)
         event.run = self.state.info
-        await self.runtime.listeners.notify(event)
+        await self.runtime.listeners.notify(event, self._queued)
         if self.job.sink:
             await self.job.sink(event)
         # A parent's stream shows its sub-agents' calls, but only its own text and result.
@@ -218,6 +230,7 @@ class Run(CallHost):
             for run in (*self.lineage, *self.enclosing()):
                 run.state.wrote = True
         await self.save()
+        self._queued.check_start(call.id)
 
     def ended(self, call: ToolCall, result: ToolResult) -> None:
         self.ledger.end(call, result)

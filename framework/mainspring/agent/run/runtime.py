@@ -14,6 +14,7 @@ from mainspring.messages.runs import RunInfo
 from mainspring.models.chat_client import ChatClient
 from mainspring.stores.contracts import ChatMemory, RunStore
 from mainspring.stores.in_process import InProcessMemory, InProcessRunStore
+from mainspring.stores.shortcuts import SharedRunStore
 from mainspring.support.redaction import Redactor
 from mainspring.tools.catalog import ToolSelection
 from mainspring.tools.executor import GuardedExecutor, ToolExecutor
@@ -67,6 +68,14 @@ class Runtime:
     agents: dict[str, AgentParts] = field(default_factory=dict)
     # For each run in progress here: a future that is done when it ends, and its task.
     active: dict[asyncio.Future[None], asyncio.Task[Any]] = field(default_factory=dict)
+
+    @property
+    def shared_store(self) -> SharedRunStore | None:
+        """The run store, if it also has the conversations."""
+        runs = self.runs
+        return (
+            runs if isinstance(runs, SharedRunStore) and runs.is_shared_with(self.memory) else None
+        )
 
     async def close(self) -> None:
         """Cancel the runs in progress, and let them save."""

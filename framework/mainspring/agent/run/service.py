@@ -16,9 +16,11 @@ from mainspring.agent.run.streaming import EventStream
 from mainspring.messages.errors import InputError, NotFoundError, RunConflictError
 from mainspring.messages.message import Message
 from mainspring.messages.runs import Principal, RunInfo, RunResult, RunStatus
-from mainspring.stores.contracts import RunStore, no_such_run
+from mainspring.stores.contracts import Conversation, RunStore, no_such_run
 from mainspring.stores.in_process import InProcessRunStore
+from mainspring.stores.listing import Place, RunFilter, RunOverview
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
+from mainspring.stores.shortcuts import page_of_conversations, page_of_runs, recent_messages
 from mainspring.tools.managed import ManagedTool
 
 
@@ -36,7 +38,7 @@ class Runs:
 
     @classmethod
     def over(cls, store: RunStore) -> Self:
-        """For `get`, `find` and `status` alone, where no agent or tool has been built."""
+        """For `get`, `find`, `page` and `status` alone, where no agent or tool has been built."""
         return cls(Runtime(runs=store))
 
     @property
@@ -64,16 +66,43 @@ class Runs:
             statuses=statuses, conversation_id=conversation_id, of=of, limit=limit
         )
 
-    async def status(self, state: RunState) -> RunStatus | Literal["crashed"]:
+    async def page(
+        self,
+        *,
+        statuses: Collection[RunStatus] | None = None,
+        conversation_id: str | None = None,
+        of: Principal | None = None,
+        tenant: str | None = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> list[RunOverview]:
+        """`find` without the messages. The last run's `cursor` asks for the next page."""
+        where = RunFilter(
+            statuses=None if statuses is None else tuple(statuses),
+            conversation_id=conversation_id,
+            of=of,
+            tenant=tenant,
+            before=Place.of_cursor(cursor) if cursor else None,
+        )
+        return await page_of_runs(self.runtime.runs, where, limit)
+
+    async def conversations(
+        self, *, of: Principal | None = None, cursor: str | None = None, limit: int = 100
+    ) -> list[Conversation]:
+        """The most recently used first. The last one's `cursor` asks for the next page."""
+        before = Place.of_cursor(cursor) if cursor else None
+        return await page_of_conversations(self.runtime.memory, of, before, limit)
+
+    async def status(self, state: RunState | RunOverview) -> RunStatus | Literal["crashed"]:
         """A run that says "running" while nobody holds its lock has crashed."""
         if state.status != "running":
             return state.status
         try:
             async with hold(self.runtime, state.info, 0):
-                status = (await self.runtime.runs.load(state.info.run_id) or state).status
+                stored = await self.runtime.runs.load(state.info.run_id)
         except RunConflictError:
             return "running"
-        return "crashed" if status == "running" else status
+        return stored.status if stored and stored.status != "running" else "crashed"
 
     @property
     def tools(self) -> Mapping[str, ManagedTool]:
@@ -95,7 +124,7 @@ class Runs:
             # In this order, a run that ends meanwhile is still in one of the two.
             for state in await self.find(statuses=UNFINISHED, conversation_id=conversation_id):
                 history += state.messages
-            history += await self.runtime.memory.messages(conversation_id)
+            history += await recent_messages(self.runtime.memory, conversation_id)
         masker.learn([*history, *await self._still_delegated(history)])
         return masker
 

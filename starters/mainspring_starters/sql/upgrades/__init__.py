@@ -12,6 +12,7 @@ from mainspring_starters.sql.upgrades.parts import keep_messages_as_parts
 
 _TABLES_OF_VERSION_2 = (
     "ALTER TABLE mainspring_runs ADD COLUMN call_log_length INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX ix_mainspring_messages_order ON mainspring_messages (conversation_id, id)",
     "CREATE TABLE mainspring_run_inputs (run_id TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
     "CREATE TABLE mainspring_run_calls (run_id TEXT NOT NULL, position INTEGER NOT NULL,"
     " body TEXT NOT NULL, PRIMARY KEY (run_id, position))",

@@ -1,0 +1,81 @@
+"""One transaction, and one wait for the disk, for all the changes that are ready."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from mainspring import StoreError
+from mainspring.support import Uncancellable
+from mainspring_starters.sql.changes import Batch, Change, Refused, batch_of
+
+LONGEST_DELAY = 0.02  # for a change that nobody waits for
+MAX_CHANGES = 500
+
+_Waiting = list[tuple[Change, asyncio.Future[None]]]
+
+
+class GroupCommit:
+    """Changes land in the order in which they were queued. One's failure is not another's."""
+
+    def __init__(self, commit: Callable[[Batch], Awaitable[None]]) -> None:
+        self._commit = commit
+        self._waiting: _Waiting = []
+        self._task: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._last: asyncio.Future[None] | None = None
+
+    def queue(self, change: Change) -> Callable[[], asyncio.Future[None]]:
+        """It goes with the next commit. Call what this returns to have that now, and await it."""
+        done: asyncio.Future[None] = Uncancellable()
+        self._last = done
+        self._waiting.append((change, done))
+        if self._timer is None:
+            self._timer = done.get_loop().call_later(LONGEST_DELAY, self._on_time)
+
+        def hurry() -> asyncio.Future[None]:
+            if not done.done():
+                self._start()
+            return done
+
+        return hurry
+
+    async def flush(self) -> None:
+        """Wait until all that has been queued has landed or failed."""
+        if self._last and not self._last.done():
+            self._start()
+            await asyncio.wait([self._last])
+
+    def _on_time(self) -> None:
+        self._timer = None
+        self._start()
+
+    def _start(self) -> None:
+        if self._waiting and (self._task is None or self._task.done()):
+            self._task = asyncio.create_task(self._drain())
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting[:MAX_CHANGES], self._waiting[MAX_CHANGES:]
+            await self._land(group)
+
+    async def _land(self, group: _Waiting) -> None:
+        try:
+            await self._commit(batch_of(change for change, _ in group))
+        except Refused as refusal:
+            if len(group) == 1:
+                return group[0][1].set_exception(refusal)
+            await self._land(group[: len(group) // 2])
+            await self._land(group[len(group) // 2 :])
+        except (Exception, asyncio.CancelledError) as error:
+            for _, done in group:
+                done.set_exception(_own_copy(error))
+        else:
+            for _, done in group:
+                done.set_result(None)
+        return None
+
+
+def _own_copy(error: BaseException) -> Exception:
+    """Each run attaches its own result to its error."""
+    return StoreError(
+        str(error) if isinstance(error, StoreError) else f"A commit failed: {error!r}"
+    )
