@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from mainspring import ChatMemory, RunTimeoutError
+from mainspring import ChatMemory, ContextOverflowError, RunTimeoutError
 from tests.support.apps import Spy, application
 from tests.support.server import Call, Http, Say
 
@@ -20,24 +20,90 @@ OVERFLOWS = [
 ]
 
 
+OVERFLOWS += [
+    Http(400, {"error": {"message": wording}})
+    for wording in (
+        "the model's context length is only 4096 tokens",
+        "the input is longer than the context length",
+        "prompt too long",
+        "input length and max_tokens exceed context limit",
+        "The input is longer than the model's context length",
+        "Input is too long for requested model.",
+        "This model's maximum prompt length is 131072",
+        "Your request exceeded model token limit",
+        "The number of tokens to keep is greater than the context length",
+    )
+]
+
+
 @pytest.mark.parametrize("overflow", OVERFLOWS)
-async def test_overflow_trims_old_turns_whole_and_the_store_loses_nothing(server, run, overflow):
+async def test_overflow_teaches_the_window_and_the_store_loses_nothing(server, run, overflow):
+    def is_too_long(body):
+        return len(str(body["messages"])) > 6000
+
     def respond(body):
-        if len(body["messages"]) > 9:
+        if is_too_long(body):
             return overflow
+        if "tools" not in body:
+            return "They asked things."
         return "Done." if body["messages"][-1]["role"] == "tool" else Call("f")
 
     server.respond = respond
     config = server.config() | {"agents": {"default": {"system": "Be brief."}}}
     async with application(Spy("f", []))(config=config) as app:
-        for turn in range(4):
-            await run(app.agent, f"Question {turn}", conversation_id="c")
-        assert len(await app.get(ChatMemory).messages("c")) == 16
-    sent = server.requests[-1]["messages"]
+        for turn in range(20):
+            await run(app.agent, f"Question {turn} " + "word " * 100, conversation_id="c")
+        assert len(await app.get(ChatMemory).messages("c")) == 80
+    system, summary, _, *turns = server.requests[-1]["messages"]
+    assert (system["content"], summary["content"][-18:]) == ("Be brief.", "They asked things.")
     exchange = ["user", "assistant", "tool", "assistant"]
-    assert [message["role"] for message in sent] == ["system", *exchange, *exchange[:3]]
-    assert sent[1]["content"] == "Question 2"
-    assert sum(len(body["messages"]) > 9 for body in server.requests) == 2
+    assert [message["role"] for message in turns] == exchange * (len(turns) // 4) + exchange[:3]
+    assert sum(map(is_too_long, server.requests)) == 1
+
+
+async def test_an_overflow_that_no_cut_mends_teaches_nothing(server):
+    def respond(body):
+        return OVERFLOWS[0] if "seed" in body else "Done."
+
+    server.respond = respond
+    async with application()(config=server.config()) as app:
+        with pytest.raises(ContextOverflowError):
+            await app.agent.run("Go", params={"seed": 1})
+        for _ in range(5):
+            await app.agent.run("Go", conversation_id="c")
+    assert len(server.requests[-1]["messages"]) == 9
+
+
+async def test_a_fallback_with_a_smaller_window_gets_less_and_the_first_is_asked_to_the_end(server):
+    def respond(body):
+        return (
+            Http(503) if body["model"] == "big" and "down" in str(body["messages"][-1]) else "Done."
+        )
+
+    server.respond = respond
+    big, small = ({"base_url": server.url, "model": name} for name in ("big", "small"))
+    config = {
+        "providers": {"big": big, "small": small | {"context_window": 600}},
+        "agents": {"default": {"provider": "big", "fallbacks": ["small"]}},
+        "retry": {"max_attempts": 1},
+    }
+    async with application()(config=config) as app:
+        for question in [*["word " * 100] * 7, "down"]:
+            await app.agent.run(question, conversation_id="c")
+    assert [len(body["messages"]) for body in server.requests[-2:]] == [15, 7]
+
+
+async def test_on_ollama_a_large_result_does_not_push_the_question_out(server, run):
+    def export() -> str:
+        return "1234,5678\n" * 5000
+
+    server.script(Call("export"), "Done.")
+    async with application(export)(config=server.config(preset="ollama")) as app:
+        result = await run(app.agent, "What is the total?")
+    question, _, shown = server.requests[-1]["messages"]
+    assert question["content"] == "What is the total?"
+    assert 2000 < len(shown["content"]) < 3072 and "is cut" in shown["content"]  # a token a digit
+    assert len(result.messages[2].content) == 50_000
 
 
 async def test_overflow_within_one_run_cuts_results_and_keeps_every_call_in_sight(server):

@@ -2,11 +2,25 @@
 
 from typing import Any
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
 from mainspring.agent.templates import compiled
 from mainspring.context.config.settings import Settings
 from mainspring.models.params import Params
+
+
+class HistorySettings(Settings):
+    """How much of a conversation is sent."""
+
+    max_tokens: PositiveInt | None = None  # by default, what the context window has room for
+    summarize: bool = True
 
 
 class AgentSettings(Settings):
@@ -21,6 +35,7 @@ class AgentSettings(Settings):
     description: str = ""  # shown to an agent that has this one as a tool
     tools: list[str] | None = None
 
+    history: HistorySettings = Field(default_factory=HistorySettings)
     max_steps: PositiveInt = 20
     timeout: PositiveFloat = 600
     max_tokens: PositiveInt | None = None

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from mainspring.messages.parts import File, Image, Part, Reasoning, Text, ToolCall
+from mainspring.messages.tokens import tokens_in_parts
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -49,12 +50,13 @@ class Summary:
 class _Views:
     """A message's parts by their kind, worked out once: each request reads them again."""
 
-    __slots__ = ("attachments", "content", "reasoning", "tool_calls")
+    __slots__ = ("_tokens", "attachments", "content", "reasoning", "tool_calls")
 
     content: str
     attachments: tuple[Image | File, ...]
     tool_calls: tuple[ToolCall, ...]
     reasoning: tuple[Reasoning, ...]
+    _tokens: int  # only once asked for
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -142,6 +144,20 @@ class Message(_Views):
     def images(self) -> tuple[Image, ...]:
         return tuple(part for part in self.attachments if isinstance(part, Image))
 
+    @property
+    def tokens(self) -> int:
+        """An estimate, for any model."""
+        try:
+            return self._tokens
+        except AttributeError:
+            _set(self, "_tokens", tokens_in_parts(self.parts))
+            return self._tokens
+
+    @property
+    def is_question(self) -> bool:
+        """Whether a turn begins with it. The loop's own notes begin none."""
+        return self.role == "user" and self.outcome is None
+
     def with_text(self, text: str) -> "Message":
         """A copy with this text in place of its own."""
         if text == self.content:
@@ -176,6 +192,10 @@ def _swapped(parts: tuple[Part, ...], kind: type, new: tuple[Part, ...]) -> tupl
     return (*parts[:at], *new, *(part for part in parts[at:] if not isinstance(part, kind)))
 
 
+def tokens_of(messages: Iterable[Message]) -> int:
+    return sum([message.tokens for message in messages])
+
+
 def calls_in(messages: Iterable[Message]) -> Iterator[ToolCall]:
     """Sub-agents' calls included."""
     for message in messages:
@@ -185,12 +205,12 @@ def calls_in(messages: Iterable[Message]) -> Iterator[ToolCall]:
 
 
 def since_last_cut(newest_first: Iterable[Message]) -> list[Message]:
-    """The messages that are still sent, the oldest first. It reads no more than those."""
+    """The messages that no summary covers, the oldest first. It reads no more than those."""
     found, older = [], iter(newest_first)
     for message in older:
         found.append(message)
         if message.summary:
-            found += islice(older, message.summary.kept)
+            found += islice(older, message.summary.kept + message.summary.unread)
             break
     return found[::-1]
 

@@ -91,6 +91,10 @@ class RunInfo:
     def owner(self) -> str | None:
         return self.principal.key if self.principal else None
 
+    @property
+    def tenant(self) -> str | None:
+        return self.principal.tenant if self.principal else None
+
 
 NO_RUN = RunInfo("", "")
 

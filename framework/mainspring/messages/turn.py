@@ -31,6 +31,7 @@ class ChatRequest:
     output_schema: Schema | None = None  # a server that can do so holds the answer to it
     params: dict[str, Any] = field(default_factory=dict)  # laid over the provider's own
     run: RunInfo = NO_RUN
+    can_be_cut: bool = False  # if it overflows, whoever asks will cut its history and ask again
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Talking to models: the client, presets, wire formats, and the wrappers that keep them up."""
 
 from mainspring.models.answers import MAX_CORRECTIONS
+from mainspring.models.context_window import ContextWindow
 from mainspring.models.middleware.fallback import FallbackChatClient, Route
 from mainspring.models.middleware.retry import RetryingChatClient, RetrySettings
 from mainspring.models.middleware.throttle import ThrottledChatClient
@@ -18,6 +19,7 @@ __all__ = [
     "PRESETS",
     "CallDraft",
     "Connection",
+    "ContextWindow",
     "EventDecoder",
     "FallbackChatClient",
     "ModelProfile",

@@ -22,6 +22,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "base_url": "https://api.deepseek.com",
         "api_key_env": "DEEPSEEK_API_KEY",
         "model": "deepseek-flash",
+        "context_window": 1_000_000,
         "required_reasoning_field": "reasoning_content",
         "forced_tool_params": {"thinking": {"type": "disabled"}},
         **_MAX_TOKENS_ONLY,
@@ -65,6 +66,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "ollama": {
         "base_url": "http://localhost:11434/v1",
         "model": "qwen3:8b",
+        "context_window": 4096,  # the server's default. Past it, Ollama drops messages unasked
         "inline_references": True,
         "constrained_decoding": True,
         **_MAX_TOKENS_ONLY,

@@ -71,6 +71,7 @@ class ModelProfile(Settings):
     name: str = "default"
     model: str = ""
     prices: Prices | None = None
+    context_window: PositiveInt | None = None
 
     tool_calling: Literal["auto", "native", "prompted"] = "auto"
     dialect: str | None = None

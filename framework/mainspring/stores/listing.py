@@ -82,6 +82,6 @@ class RunFilter:
             and self.conversation_id in (None, info.conversation_id)
             and (self.statuses is None or state.status in self.statuses)
             and (self.of is None or info.owner == self.of.key)
-            and self.tenant in (None, info.principal and info.principal.tenant)
+            and self.tenant in (None, info.tenant)
             and (self.before is None or (state.created_at, info.run_id) < self.before)
         )

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from mainspring.messages.errors import RunConflictError
-from mainspring.messages.message import EndedCall, Message
+from mainspring.messages.message import EndedCall, Message, Summary
 from mainspring.messages.parts import Image, Reasoning, ToolCall
 from mainspring.messages.runs import Decision, Principal, RunInfo
 from mainspring.messages.usage import Usage
@@ -33,6 +33,7 @@ _MESSAGES = (
         provider="p",
         parts=[Reasoning(_ODD, "r", _DATA)],
         transcript=_ODD,
+        summary=Summary(_ODD, 1, 0, _DELEGATED, (_CALL,), (_ODD,)),
     ),
     Message("tool", tool_call_id=_CALL.id, outcome="unknown", delegated=_DELEGATED),
 )

@@ -51,10 +51,11 @@ class Router(ChatClient):
             return ChosenClient(self._replacement)
         if choice and (key := choice.key):
             await self._stacks.prepare(choice.provider, key)
-            return ChosenClient(_KeyedClient(self._stacks, choice.provider, key), key)
+            keyed = _KeyedClient(self._stacks, choice.provider, key)
+            return ChosenClient(keyed, self._stacks.windows[choice.provider], key)
         client = await (self._stacks.get([choice.provider]) if choice else self.usual_client())
-        await self._stacks.prepare(choice.provider if choice else self._usual[0])
-        return ChosenClient(client)
+        await self._stacks.prepare(name := choice.provider if choice else self._usual[0])
+        return ChosenClient(client, self._stacks.windows[name])
 
     def _checked(self, choice: object) -> ProviderChoice:
         if not isinstance(choice, ProviderChoice):

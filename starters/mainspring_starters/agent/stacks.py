@@ -17,6 +17,7 @@ from mainspring import (
     Redactor,
 )
 from mainspring.models import (
+    ContextWindow,
     FallbackChatClient,
     RetryingChatClient,
     RetrySettings,
@@ -67,6 +68,7 @@ class ProviderStacks:
     ) -> None:
         self.providers = providers
         self._retry, self._simulate = retry, simulate
+        self.windows: dict[str, ContextWindow] = {}  # by provider, whatever the key
         self._configured: dict[str, _Stack] = {}
         # A stack for each key, so that no tenant's limits or failures touch another's.
         self._by_key: OrderedDict[tuple[str, str], _Stack] = OrderedDict()
@@ -129,6 +131,9 @@ class ProviderStacks:
                 requests_per_minute=provider.requests_per_minute,
             )
         client = self._simulate(RetryingChatClient(client, self._retry), provider)
+        window = self.windows.setdefault(
+            name, ContextWindow(provider.context_window, provider.params)
+        )
         return _Stack(
-            Route(name, TrimmingChatClient(client), provider.cooldown), innermost, closing
+            Route(name, TrimmingChatClient(client, window), provider.cooldown), innermost, closing
         )

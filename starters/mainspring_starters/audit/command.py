@@ -38,6 +38,7 @@ def _moment(text: str) -> datetime:
 @click.option("--tool", help="Only calls of this tool.")
 @click.option("--outcome", type=click.Choice(_OUTCOMES))
 @click.option("--principal", help="Only calls made for this principal.")
+@click.option("--tenant", help="Only calls made for this tenant's principals.")
 @click.option("--agent", help="Only this agent's calls.")
 @click.option("--run", "run_id", help="Only this run's calls.")
 @click.option("--conversation", "conversation_id", help="Only this conversation's calls.")

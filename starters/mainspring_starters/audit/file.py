@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mainspring import StoreError
+from mainspring.stores import Place
 from mainspring.support import Log, to_json
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
@@ -55,9 +56,14 @@ class FileAuditLog(AuditLog):
         with self._explained("write to"):
             await asyncio.to_thread(self._overwrite_others, record)
 
-    async def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+    def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+        return self.records_after(None, where)
+
+    async def records_after(
+        self, place: Place | None, where: AuditFilter
+    ) -> AsyncGenerator[AuditRecord, None]:
         with self._explained("read"), suppress(FileNotFoundError), self.path.open("rb") as file:
-            latest = self._latest(file)
+            latest = self._latest(file, place)
             while batch := await asyncio.to_thread(list, islice(latest, BATCH)):
                 for record in filter(where.matches, batch):
                     yield record
@@ -90,12 +96,16 @@ class FileAuditLog(AuditLog):
                     file.write(entry.without_values().to_json().encode().ljust(len(line) - 1))
                     file.readline()
 
-    def _latest(self, file: BinaryIO) -> Iterator[AuditRecord]:
+    def _latest(self, file: BinaryIO, after: Place | None) -> Iterator[AuditRecord]:
         seen: set[str] = set()
         for line in _lines_backwards(file):
-            if (entry := self._read(line)) and entry.call_id not in seen:
-                seen.add(entry.call_id)
+            if (entry := self._read(line)) is None:
+                continue
+            if after is None and entry.call_id not in seen:
                 yield entry
+            if after and after == entry.place:
+                after = None
+            seen.add(entry.call_id)
 
     def _read(self, line: bytes) -> AuditRecord | None:
         entry = AuditRecord.from_json(line)

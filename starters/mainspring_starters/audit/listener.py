@@ -87,7 +87,7 @@ class AuditListener(ToolCallListener):
             outcome=outcome,
             principal=self._clean(run.principal.id if run.principal else None),
             roles=run.principal.roles if run.principal else (),
-            tenant=self._clean(run.principal.tenant if run.principal else None),
+            tenant=self._clean(run.tenant),
             agent=run.agent,
             run_id=run.run_id,
             parent_run_id=run.parent_run_id,

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from io import BufferedIOBase
 
+from mainspring.stores import Place
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
 from mainspring_starters.contracts import FileKeeper
 
@@ -90,12 +91,26 @@ class AuditLog(FileKeeper, ABC):
     def tail(self) -> AsyncGenerator[list[AuditRecord], None]:
         """Without end or waiting: the entries appended since the last step, at first none."""
 
+    async def records_after(
+        self, place: Place, where: AuditFilter
+    ) -> AsyncGenerator[AuditRecord, None]:
+        """`records`, from the one that follows this entry."""
+        async with aclosing(self.records(where)) as records:
+            async for record in records:
+                if record.place == place:
+                    break
+            async for record in records:
+                yield record
+
     async def query(
-        self, where: AuditFilter = EVERYTHING, *, limit: int = 100
+        self, where: AuditFilter = EVERYTHING, *, limit: int = 100, cursor: str | None = None
     ) -> list[AuditRecord]:
         """The newest `limit` matching records, the newest first."""
         found: list[AuditRecord] = []
-        async with aclosing(self.records(where)) as records:
+        matching = (
+            self.records_after(Place.of_cursor(cursor), where) if cursor else self.records(where)
+        )
+        async with aclosing(matching) as records:
             while len(found) < limit and (record := await anext(records, None)):
                 found.append(record)
         return found

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mainspring import StoreError
 from mainspring.messages import FailureReason, Outcome
+from mainspring.stores import Place
 from mainspring.support import to_json
 
 VERSION = 1
@@ -46,6 +47,11 @@ class AuditRecord:
     def in_flight(self) -> bool:
         """It began and has not ended: it is running, or its process died."""
         return self.outcome == "unknown" and self.duration is None
+
+    @property
+    def place(self) -> Place:
+        """Names this entry. `place.as_cursor()` asks for the records that come after it."""
+        return Place(self.time.timestamp(), self.call_id)
 
     def without_values(self) -> "AuditRecord":
         """Less all that the model or the tool wrote."""

@@ -1,11 +1,23 @@
 """The audit trail over HTTP and in the console."""
 
+from dataclasses import asdict, dataclass
+
 from pydantic import AwareDatetime
 
 from mainspring.support import to_json
 from mainspring_starters.audit.log import AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditOutcome, AuditRecord
-from mainspring_starters.web import Cell, Limit, Name, Routes, Table, console_page, route
+from mainspring_starters.web import (
+    Caller,
+    Cell,
+    Cursor,
+    Limit,
+    Name,
+    Routes,
+    Table,
+    console_page,
+    route,
+)
 
 PAGE_RECORDS = 200
 
@@ -22,6 +34,11 @@ _BADGES = {
 }
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListedRecord(AuditRecord):
+    cursor: str
+
+
 class AuditRoutes(Routes):
     def __init__(self, log: AuditLog) -> None:
         self._log = log
@@ -29,6 +46,7 @@ class AuditRoutes(Routes):
     @route("GET /audit", role="auditor", operation_id="list_audit")
     async def list_audit(
         self,
+        caller: Caller,
         tool: Name = None,
         outcome: AuditOutcome | None = None,
         principal: Name = None,
@@ -38,24 +56,27 @@ class AuditRoutes(Routes):
         since: AwareDatetime | None = None,
         before: AwareDatetime | None = None,
         limit: Limit = 100,
-    ) -> list[AuditRecord]:
-        """Everyone's tool calls, the newest first."""
+        cursor: Cursor = None,
+    ) -> list[ListedRecord]:
+        """The tool calls of the caller's tenant or, without one, everyone's. The newest first."""
         where = AuditFilter(
             tool=tool,
             outcome=outcome,
             principal=principal,
+            tenant=caller.tenant,
             agent=agent,
             run_id=run_id,
             conversation_id=conversation,
             since=since,
             before=before,
         )
-        return await self._log.query(where, limit=limit)
+        found = await self._log.query(where, limit=limit, cursor=cursor)
+        return [ListedRecord(**asdict(each), cursor=each.place.as_cursor()) for each in found]
 
     @console_page("audit", "Audit trail", role="auditor")
-    async def page(self, tool: Name = None, principal: Name = None) -> Table:
+    async def page(self, caller: Caller, tool: Name = None, principal: Name = None) -> Table:
         """Every attempted tool call. The newest 200 are shown."""
-        records = await self.list_audit(tool=tool, principal=principal, limit=PAGE_RECORDS)
+        records = await self.list_audit(caller, tool=tool, principal=principal, limit=PAGE_RECORDS)
         columns = ["Time", "Principal", "Call", "Outcome", "Decision", "Took"]
         return Table(columns, [_row(record) for record in records], empty="No calls match.")
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Sequence
 from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
 
 from mainspring.agent import Queued
+from mainspring.stores import Place
 from mainspring_starters.audit.log import EVERYTHING, AuditFilter, AuditLog
 from mainspring_starters.audit.record import AuditRecord
 from mainspring_starters.audit.tables import audit
@@ -44,10 +45,15 @@ class SqlAuditLog(AuditLog):
 
         await self._database.write(overwrite)
 
-    async def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+    def records(self, where: AuditFilter = EVERYTHING) -> AsyncGenerator[AuditRecord, None]:
+        return self.records_after(None, where)
+
+    async def records_after(
+        self, place: Place | None, where: AuditFilter
+    ) -> AsyncGenerator[AuditRecord, None]:
         newest = await self._last_id()
         matching = _ENTRIES.where(_is_latest(newest), *_conditions(where))
-        below = newest + 1
+        below = await self._id_of(place) if place else newest + 1
         while rows := await self._rows(
             matching.where(audit.c.id < below).order_by(audit.c.id.desc())
         ):
@@ -73,6 +79,12 @@ class SqlAuditLog(AuditLog):
     async def _last_id(self) -> int:
         await self._database.flush()
         return await self._database.read(lambda c: c.scalar(select(func.max(audit.c.id)))) or 0
+
+    async def _id_of(self, place: Place) -> int:
+        query = select(func.max(audit.c.id)).where(
+            audit.c.call_id == place.id, audit.c.time == place.time
+        )
+        return await self._database.read(lambda connection: connection.scalar(query)) or 0
 
     async def _rows(self, statement: Select[int, str]) -> Sequence[Row[int, str]]:
         return await self._database.read(lambda connection: connection.execute(statement).all())

@@ -6,6 +6,7 @@ from typing import Self
 
 from mainspring import Runs, RunState, ToolCall
 from mainspring.agent import Masker
+from mainspring.stores import RunOverview
 from mainspring.support import to_json
 from mainspring_starters.cli.terminal import spelled_out
 
@@ -14,17 +15,17 @@ Line = tuple[str, str]  # a label and its text
 HEADINGS = ("run", "status", "began", "agent", "principal", "conversation", "waiting for")
 
 
-async def summary(runs: Runs, state: RunState) -> tuple[str, ...]:
+async def summary(runs: Runs, run: RunOverview) -> tuple[str, ...]:
     """One value for each of `HEADINGS`."""
-    info = state.info
+    info = run.info
     return (
         info.run_id,
-        await runs.status(state),
-        f"{datetime.fromtimestamp(state.created_at):%Y-%m-%d %H:%M:%S}",
+        await runs.status(run),
+        f"{datetime.fromtimestamp(run.created_at):%Y-%m-%d %H:%M:%S}",
         info.agent,
         info.owner or "-",
         info.conversation_id or "-",
-        ", ".join(call.name for call in state.pending) or "-",
+        ", ".join(entry.shown.name for entry in run.waiting if entry.shown) or "-",
     )
 
 

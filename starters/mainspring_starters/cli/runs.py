@@ -18,6 +18,7 @@ from mainspring import (
     RunStore,
 )
 from mainspring.messages import RunStatus
+from mainspring.stores import RunOverview
 from mainspring.testing import ScriptedModel
 from mainspring_starters import AgentStarter
 from mainspring_starters.cli.application import Launcher, application_options
@@ -44,6 +45,7 @@ def command() -> None:
 @click.option("--principal", help="Only this principal's.")
 @click.option("--tenant", help="That principal's claim `tenant`, if it has one.")
 @click.option("--limit", "-n", type=click.IntRange(1, 100_000), default=20, show_default=True)
+@click.option("--cursor", help="Go on from where an earlier list ended.")
 @application_options
 def list_runs(
     launcher: Launcher,
@@ -52,6 +54,7 @@ def list_runs(
     principal: str | None,
     tenant: str | None,
     limit: int,
+    cursor: str | None,
 ) -> None:
     """List runs, the newest first."""
     if tenant is not None and principal is None:
@@ -59,14 +62,18 @@ def list_runs(
     # `app.runs` would build every agent's tools, which need their own keys and servers.
     with _stored(launcher).create(only=[RunStore]) as app:
         runs = _durable(Runs.over(app.get(RunStore)), launcher)
-        found = runs.find(
+        found = runs.page(
             statuses=statuses or None,
             conversation_id=conversation,
             of=None if principal is None else Principal(principal, claims={"tenant": tenant}),
+            cursor=cursor,
             limit=limit,
         )
-        rows = [app.wait_for(summary(runs, state)) for state in app.wait_for(found)]
+        page = app.wait_for(found)
+        rows = [app.wait_for(summary(runs, run)) for run in page]
     click.echo(columns([[*map(str.upper, HEADINGS)], *rows]) if rows else "No runs.")
+    if len(page) == limit:
+        click.echo(f"For older ones, add --cursor {page[-1].cursor}", err=True)
 
 
 @command.command()
@@ -76,7 +83,13 @@ def show(launcher: Launcher, run_id: str) -> None:
     """Show a run's messages, and the calls that it waits for."""
     with _opened(launcher, beans=_WITHOUT_KEYS) as app:
         report = _report(app, run_id)
-        _echo(zip(HEADINGS[:-1], app.wait_for(summary(app.runs, report.state)), strict=False))
+        _echo(
+            zip(
+                HEADINGS[:-1],
+                app.wait_for(summary(app.runs, RunOverview.of(report.state))),
+                strict=False,
+            )
+        )
         click.echo()
         _echo([*report.transcript(), *report.waiting()])
 

@@ -18,7 +18,7 @@ from mainspring import (
 )
 from mainspring.agent import Masker
 from mainspring.messages import Outcome, Role, RunStatus
-from mainspring.stores import CallEntry
+from mainspring.stores import CallEntry, RunOverview
 from mainspring_starters.web.service import Service
 
 
@@ -69,16 +69,20 @@ class RunSummary(BaseModel):
     status: RunStatus
     created_at: datetime
     pending: list[PendingCall]
+    tenant: str | None
+    cursor: str
 
     @classmethod
-    def of(cls, state: RunState) -> Self:
+    def of(cls, run: RunOverview) -> Self:
         return cls(
-            run_id=state.info.run_id,
-            agent=state.info.agent,
-            principal=state.info.principal.id if state.info.principal else None,
-            status=state.status,
-            created_at=datetime.fromtimestamp(state.created_at, UTC),
-            pending=_pending(state.pending, state),
+            run_id=run.info.run_id,
+            agent=run.info.agent,
+            principal=run.info.principal.id if run.info.principal else None,
+            status=run.status,
+            created_at=datetime.fromtimestamp(run.created_at, UTC),
+            pending=[_pending_call(entry.shown, entry) for entry in run.waiting if entry.shown],
+            tenant=run.info.tenant,
+            cursor=run.cursor,
         )
 
 
@@ -86,6 +90,7 @@ class ConversationSummary(BaseModel):
     id: str
     title: str
     updated_at: datetime
+    cursor: str
 
     @classmethod
     def of(cls, conversation: Conversation, masker: Masker) -> Self:
@@ -93,6 +98,7 @@ class ConversationSummary(BaseModel):
             id=conversation.id,
             title=masker.title(conversation),
             updated_at=datetime.fromtimestamp(conversation.updated_at, UTC),
+            cursor=conversation.cursor,
         )
 
 

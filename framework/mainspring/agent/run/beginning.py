@@ -98,7 +98,7 @@ async def _model_for(agent: AgentParts, state: RunState) -> Model:
     request = state.request
     system = agent.system.for_run(state.info) if request.system is None else request.system
     chosen = await agent.client_for(state.info, request.provider)
-    return Model(chosen.client, system, agent.settings.params | request.params, chosen.key)
+    return Model(chosen, system, agent.settings.params | request.params)
 
 
 async def _check_sub_agents_can_go_on(runtime: Runtime, state: RunState) -> None:

@@ -40,18 +40,16 @@ async def react(run: Run) -> Any:
 
 
 async def _accept(run: Run, response: ChatResponse) -> None:
-    message = run.history.accepted(response.message)
+    message = response.message
     run.shown = []
     for each in (*run.lineage, run):
         each.state.calls_made += len(message.tool_calls)
     if len(message.tool_calls) > MAX_CALLS:
         await _ask_again(run, f"had more than {MAX_CALLS:,} calls, and none was run")
-    elif message.tool_calls:
-        run.ledger.add(message)
-    elif flaw := flaw_of(response):
+    elif not message.tool_calls and (flaw := flaw_of(response)):
         await _ask_again(run, flaw)
     else:
-        run.ledger.add(message)
+        run.ledger.add(run.history.accepted(message))
 
 
 async def _ask_again(run: Run, problem: str) -> None:

@@ -16,17 +16,19 @@ from mainspring.agent.run.history import History
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
 from mainspring.agent.run.limits import check_budget
+from mainspring.agent.run.runtime import ChosenClient
 from mainspring.agent.run.secrets import SecretArguments
 from mainspring.agent.run.writes import Writes
 from mainspring.messages.errors import InputError
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
 from mainspring.messages.json_data import json_object
-from mainspring.messages.message import Message
+from mainspring.messages.message import Message, tokens_of
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.messages.usage import Usage
-from mainspring.models.chat_client import ChatClient, OnDelta
+from mainspring.models.chat_client import OnDelta
+from mainspring.models.middleware.trimming import fitted
 from mainspring.models.typed_output import output_type
 from mainspring.stores.run_state import RunState
 from mainspring.support.redaction import Redactor
@@ -46,10 +48,9 @@ current_run: ContextVar["Run | None"] = ContextVar("mainspring_run", default=Non
 class Model:
     """Whom a run asks, and how."""
 
-    client: ChatClient
+    chosen: ChosenClient
     system: str = ""
     params: dict[str, Any] = field(default_factory=dict)
-    key: str | None = field(default=None, repr=False)  # if a selector picked one
 
 
 class Run(CallHost):
@@ -63,10 +64,10 @@ class Run(CallHost):
     ) -> None:
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.runtime
-        self.model = model or Model(job.agent.client)
+        self.model = model or Model(ChosenClient(job.agent.client))
         self.keys: tuple[str, ...] = (
             *(parent.keys if parent else ()),
-            *filter(None, [self.model.key]),
+            *filter(None, [self.model.chosen.key]),
         )
         self.joins_conversation = bool(state.info.conversation_id) and not self.awaits_advice
         self.task = asyncio.current_task()
@@ -92,6 +93,7 @@ class Run(CallHost):
         self.shared_store = self.runtime.shared_store if state.info.conversation_id else None
         self._queued = QueuedRecords(self.save)
         self.saved_moves = 0
+        self._unread: Sequence[Message] | None = None
         self._saving = asyncio.Lock()
         self._clock = time.monotonic()
         self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
@@ -127,13 +129,32 @@ class Run(CallHost):
         return job.runtime is self.runtime and job.info.owner == self.state.info.owner
 
     def request(self) -> ChatRequest:
-        return ChatRequest(
+        request = ChatRequest(
             [*self._opening, *self.history.to_send()],
             self._specs,
             output_schema=self.state.output_schema,
             params=deepcopy(self.model.params) if self.model.params else {},
             run=self.state.info,
+            can_be_cut=self.history.can_be_cut,
         )
+        if bound := self.settings.history.max_tokens:  # this run's own results can pass it
+            return fitted(request, bound + tokens_of(self._opening))
+        return request
+
+    def room_for_history(self) -> int | None:
+        """In tokens, for all messages but the system prompt."""
+        window, bound = self.model.chosen.window, self.settings.history.max_tokens
+        if not (room := window and window.room(self._specs, self.model.params)):
+            return bound
+        room = max(room - tokens_of(self._opening), room // 4)
+        return min(room, bound or room)
+
+    async def unread_messages(self) -> Sequence[Message]:
+        """Those of its conversation that a summary made it needless to read."""
+        known, key = self.history.conversation, self.state.info.conversation_id
+        if self._unread is None and key and any(message.summary for message in known):
+            self._unread = (await self.runtime.memory.messages(key))[: -len(known)]
+        return self._unread or ()
 
     def charge(self, usage: Usage) -> None:
         for run in (*self.lineage, self):
@@ -142,7 +163,7 @@ class Run(CallHost):
     async def ask_model(self, request: ChatRequest, on_delta: OnDelta | None) -> ChatResponse:
         token = current_run.set(None)  # the client may wrap an injected one, which also charges
         try:
-            response = await self.model.client.call(request, on_delta)
+            response = await self.model.chosen.client.call(request, on_delta)
         finally:
             current_run.reset(token)
         self.charge(response.usage)

@@ -12,6 +12,7 @@ from mainspring.agent.templates import SystemPrompt
 from mainspring.messages.errors import InputError
 from mainspring.messages.runs import RunInfo
 from mainspring.models.chat_client import ChatClient
+from mainspring.models.context_window import ContextWindow
 from mainspring.stores.contracts import ChatMemory, RunStore
 from mainspring.stores.in_process import InProcessMemory, InProcessRunStore
 from mainspring.stores.shortcuts import SharedRunStore
@@ -23,9 +24,10 @@ from mainspring.tools.toolbox import Toolbox
 
 @dataclass(frozen=True, slots=True)
 class ChosenClient:
-    """A run's client, and the key that was picked for it, which the run masks."""
+    """A run's client, its window, and the key that was picked for it, which the run masks."""
 
     client: ChatClient
+    window: ContextWindow | None = None
     key: str | None = field(default=None, repr=False)
 
 

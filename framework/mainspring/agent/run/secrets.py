@@ -64,6 +64,13 @@ class SecretArguments:
         """Only declared fields count: a misplaced order number must not vanish from approvals."""
         return self.used.learn_in_use(secret_arguments(calls, self._tools, misplaced=False))
 
+    def calls_with_secrets(self, messages: Iterable[Message]) -> tuple[ToolCall, ...]:
+        """One for each set of secrets."""
+        calls = (call for call in calls_in(messages) if call.name in self._tools)
+        return tuple(
+            {tuple(secret_arguments([call], self._tools)): call for call in calls}.values()
+        )
+
     def earlier_copies(
         self, new: list[str], run_id: str, messages: Sequence[Message]
     ) -> Iterator[ToolRemasked]:

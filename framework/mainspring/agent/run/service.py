@@ -27,7 +27,7 @@ from mainspring.tools.managed import ManagedTool
 class Runs:
     """Finds, resumes, cancels and deletes runs. Inject it, or use `app.runs`.
 
-    It checks no one's rights, but for `of=`: that is for the route or command that calls it.
+    But for `of=` and `tenant=` it checks no rights: that is for the route or command that calls.
     """
 
     def __init__(
@@ -46,10 +46,16 @@ class Runs:
         """Whether runs outlast this process."""
         return not isinstance(self.runtime.runs, InProcessRunStore)
 
-    async def get(self, run_id: str, *, of: Principal | None = None) -> RunState:
-        """The run as it was last saved. With `of`, someone else's is not found."""
+    async def get(
+        self, run_id: str, *, of: Principal | None = None, tenant: str | None = None
+    ) -> RunState:
+        """The run as it was last saved. With `of` or `tenant`, another's is not found."""
         state = await self.runtime.runs.load(run_id) if run_id.isprintable() else None
-        if state is None or (of and state.info.owner != of.key):
+        if (
+            state is None
+            or (of and state.info.owner != of.key)
+            or tenant not in (None, state.info.tenant)
+        ):
             raise no_such_run(run_id)
         return state
 

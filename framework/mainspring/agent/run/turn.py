@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import replace
 from itertools import islice
 
+from mainspring.agent.run.cutting import cut_after_overflow, fit_history
 from mainspring.agent.run.history import is_rejection
 from mainspring.agent.run.run import Run
-from mainspring.messages.errors import InputError, ModelError
+from mainspring.messages.errors import ContextOverflowError, InputError, ModelError
 from mainspring.messages.events import (
     Delta,
     TextDelta,
@@ -28,6 +29,7 @@ HIDDEN = "This tool is not on offer in this turn."
 
 
 async def take_turn(run: Run) -> ChatResponse:
+    await fit_history(run)
     run.state.steps += 1
     request = run.request()
     await run.emit(TurnStarted(run.state.steps, request))
@@ -65,18 +67,30 @@ async def advise_question(run: Run) -> str | None:
 
 async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
     try:
-        return await _advised(run, request, relay)
+        return await _fitting(run, request, relay)
     except ModelError as error:
         if not is_rejection(error):
             raise
         for _ in run.history.withhold_suspects():
             await relay.receive(TextReset())
             try:
-                return await _advised(run, run.request(), relay)
+                return await _fitting(run, run.request(), relay)
             except ModelError as again:
                 if not is_rejection(again):
                     raise again from None
         raise
+
+
+async def _fitting(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
+    while True:
+        try:
+            return await _advised(run, request, relay)
+        except ContextOverflowError:
+            if not run.history.can_be_cut:
+                raise
+        await relay.receive(TextReset())
+        await cut_after_overflow(run)
+        request = run.request()
 
 
 async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
@@ -118,7 +132,10 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
 async def _learn_secrets(run: Run, calls: tuple[ToolCall, ...]) -> None:
     if new := run.secrets.learn(calls):
         for owner in (each for each in run.enclosing() if each.secrets is run.secrets):
-            run_id, messages = owner.state.info.run_id, owner.history.whole()
+            run_id, messages = (
+                owner.state.info.run_id,
+                [*await owner.unread_messages(), *owner.history.whole()],
+            )
             asking = [
                 call
                 for call in islice(owner.ledger.open, MAX_CONCURRENT_CALLS)

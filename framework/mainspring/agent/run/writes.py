@@ -79,16 +79,24 @@ class Writes:
 
     @cached_property
     def _earlier_stand_ins(self) -> set[str]:
-        return {text for message in self._conversation for text in message.stand_ins}
+        return stand_ins_in(self._conversation)
 
 
 def calls_in_doubt(messages: Sequence[Message]) -> Iterator[EndedCall]:
     """Those of unknown outcome, and all that such a call's sub-agent may have done."""
+    for message in messages:
+        yield from message.summary.in_doubt if message.summary else ()
     if any(m.outcome == "unknown" or m.delegated for m in messages):
         yield from (c for c in ended_calls(messages) if c.outcome == "unknown")
         for message in messages:
             if message.outcome == "unknown":
                 yield from (c for c in message.delegated if c.may_have_acted)
+
+
+def stand_ins_in(messages: Sequence[Message]) -> set[str]:
+    carriers = (message.summary for message in messages if message.summary)
+    own = {text for message in messages for text in message.stand_ins}
+    return own.union(*(summary.stand_ins for summary in carriers))
 
 
 def identities_of(call: ToolCall, validated: Validated | None) -> list[str]:

@@ -8,6 +8,7 @@ from mainspring.messages.errors import (
     AuthenticationError,
     BillingError,
     ContentFilterError,
+    ContextOverflowError,
     ModelError,
     ModelUnavailableError,
 )
@@ -46,6 +47,8 @@ class FallbackChatClient(ChatClient):
             except ContentFilterError:
                 raise  # a refusal is an answer, and not ours to route around
             except ModelError as error:
+                if isinstance(error, ContextOverflowError) and request.can_be_cut:
+                    raise
                 if isinstance(error, ModelUnavailableError | AuthenticationError | BillingError):
                     route.down_until = time.monotonic() + max(
                         route.cooldown, error.retry_after or 0

@@ -34,7 +34,10 @@ _BY_TEXT: list[tuple[type[errors.ModelError], str]] = [
         errors.ContextOverflowError,
         r"context_length_exceeded|exceeds? (the )?(available )?context (window|size|length)"
         r"|maximum context length|exceed_context_size|range of input length|max_seq_len"
-        r"|prompt is too long|request_too_large|input token count.{0,40}exceeds the maximum",
+        r"|prompt is too long|request_too_large|input token count.{0,40}exceeds the maximum"
+        r"|context length is only|(longer|greater) than the (model.s )?context length"
+        r"|prompt too long|exceed context limit|input is too long|maximum prompt length"
+        r"|exceeded model token limit",
     ),
     (
         errors.BillingError,

@@ -2,7 +2,7 @@
 
 from mainspring import Conversation, NotFoundError, Principal
 from mainspring.stores import UNFINISHED
-from mainspring_starters.web.endpoints.inputs import Limit
+from mainspring_starters.web.endpoints.inputs import Cursor, Limit
 from mainspring_starters.web.service import Caller, Served, Service
 from mainspring_starters.web.views import (
     ConversationSummary,
@@ -19,10 +19,10 @@ class ConversationView(ConversationSummary):
 
 
 async def list_conversations(
-    service: Served, caller: Caller, limit: Limit = 100
+    service: Served, caller: Caller, limit: Limit = 100, cursor: Cursor = None
 ) -> list[ConversationSummary]:
     """The most recently used first."""
-    found = await service.memory.conversations(of=caller, limit=limit)
+    found = await service.runs.conversations(of=caller, cursor=cursor, limit=limit)
     return [
         ConversationSummary.of(each, await service.runs.masker(conversation_id=each.id))
         for each in found

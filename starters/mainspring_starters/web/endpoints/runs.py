@@ -8,7 +8,7 @@ from pydantic import Field
 from mainspring import Decision, RunConflictError
 from mainspring.messages import RunStatus
 from mainspring_starters.web.endpoints.ask import as_json
-from mainspring_starters.web.endpoints.inputs import Body, Limit, Name, accepts
+from mainspring_starters.web.endpoints.inputs import Body, Cursor, Limit, Name, accepts
 from mainspring_starters.web.events import relay
 from mainspring_starters.web.service import Caller, Served, Service
 from mainspring_starters.web.views import (
@@ -36,10 +36,11 @@ async def list_runs(
     status: Annotated[list[RunStatus] | None, Query()] = None,
     conversation: Name = None,
     limit: Limit = 100,
+    cursor: Cursor = None,
 ) -> list[RunSummary]:
     """The newest first."""
-    found = await service.runs.find(
-        statuses=status, conversation_id=conversation, of=caller, limit=limit
+    found = await service.runs.page(
+        statuses=status, conversation_id=conversation, of=caller, cursor=cursor, limit=limit
     )
     return [RunSummary.of(state) for state in found]
 
@@ -57,9 +58,14 @@ async def cancel_run(run_id: str, service: Served, caller: Caller) -> RunView:
     return await get_run(run_id, service, caller)
 
 
-async def list_approvals(service: Served, limit: Limit = 100) -> list[RunSummary]:
-    """Everyone's paused runs, the newest first, with the calls that wait."""
-    return [RunSummary.of(s) for s in await service.runs.find(statuses=["paused"], limit=limit)]
+async def list_approvals(
+    service: Served, caller: Caller, limit: Limit = 100, cursor: Cursor = None
+) -> list[RunSummary]:
+    """The paused runs of the caller's tenant or, without one, everyone's. The newest first."""
+    found = await service.runs.page(
+        statuses=["paused"], tenant=caller.tenant, cursor=cursor, limit=limit
+    )
+    return [RunSummary.of(run) for run in found]
 
 
 async def decide(
@@ -69,7 +75,7 @@ async def decide(
 
     Only the run's owner gets its text, messages and events.
     """
-    state = await service.runs.get(run_id)
+    state = await service.runs.get(run_id, tenant=caller.tenant)
     if state.status != "paused":
         raise RunConflictError(f"Run {run_id} is {state.status}, and waits for no decision.")
     decisions = {call_id: _decision(given, service) for call_id, given in body.decisions.items()}

@@ -1,0 +1,133 @@
+"""What goes into one transaction, and what is read back."""
+
+import asyncio
+
+import pytest
+from sqlalchemy import text
+
+from mainspring import ChatMemory, Message, RunInfo, RunStore, ToolCallListener
+from mainspring.testing import call
+from mainspring_starters import AuditStarter, SqlStarter
+from mainspring_starters.sql import Codec, Database
+from mainspring_starters.sql.postgres import Postgres
+from mainspring_starters.sql.sqlite import Sqlite
+from tests.support.apps import outcomes, scripted
+
+
+class Shop(SqlStarter, AuditStarter):
+    @staticmethod
+    async def pay(number: int) -> str:
+        return "Paid."
+
+    tools = [pay.__func__]
+
+
+def paying(request):
+    return "Done." if request.messages[-1].role == "tool" else call("pay", number=1)
+
+
+@pytest.fixture
+def commits(monkeypatch):
+    """The tables that each transaction wrote."""
+    seen = []
+    for backend in (Sqlite, Postgres):
+
+        def commit(self, batch, real=backend.commit):
+            seen.append({write.table.name.removeprefix("mainspring_") for write in batch})
+            real(self, batch)
+
+        monkeypatch.setattr(backend, "commit", commit)
+    return seen
+
+
+def execute(app, statement):
+    return app.get(Database).write(lambda connection: connection.execute(text(statement)).close())
+
+
+class Watching(ToolCallListener):
+    def on_event(self, event): ...
+
+
+@pytest.mark.parametrize("listeners", [[], [Watching]])
+async def test_a_calls_start_and_its_end_are_one_transaction_each(config, commits, listeners):
+    async with scripted(
+        type("App", (Shop,), {"listeners": listeners}), paying, paying, config=config
+    ) as app:
+        await app.agent.run("Go", conversation_id="c")
+    step = {"runs", "run_messages"}
+    assert commits == [
+        step | {"conversations"},
+        step | {"audit"},
+        step | {"audit"},
+        step | {"conversations", "messages"},
+    ]
+
+
+async def test_runs_at_once_share_commits_and_one_that_fails_fails_alone(config, commits):
+    async with scripted(Shop, *[paying] * 200, config=config) as app:
+        await execute(
+            app, "CREATE UNIQUE INDEX one_each ON mainspring_audit (conversation_id, outcome)"
+        )
+        await app.agent.run("Go", conversation_id="c7")
+        results = await asyncio.gather(
+            *(app.agent.run("Go", conversation_id=f"c{n}") for n in range(50))
+        )
+    assert [outcomes(result) for result in results] == [
+        ["denied" if n == 7 else "success"] for n in range(50)
+    ]
+    assert len(commits) < 50
+
+
+async def test_a_message_is_stored_once_and_outlasts_its_run(config):
+    def copies(connection):
+        tables = ("mainspring_messages", "mainspring_run_messages")
+        return [
+            body
+            for table in tables
+            for body in connection.scalars(text(f"SELECT body FROM {table}"))
+            if "Hello" in body
+        ]
+
+    async with scripted(Shop, "Hello.", config=config) as app:
+        result = await app.agent.run("Go", conversation_id="c")
+        assert len(await app.get(Database).read(copies)) == 1
+        await app.get(RunStore).delete_conversation("c")
+        assert await app.get(ChatMemory).messages("c") == result.messages
+
+
+async def test_a_process_decodes_only_what_others_have_written(config, monkeypatch):
+    decoded, real = [], Codec.decode
+    monkeypatch.setattr(
+        Codec, "decode", lambda self, body: decoded.append(body) or real(self, body)
+    )
+    async with (
+        scripted(Shop, *"abcd", config=config) as one,
+        scripted(Shop, "X", config=config) as two,
+    ):
+        for question in "12":
+            await one.agent.run(question, conversation_id="c")
+        assert not decoded
+        await two.agent.run("3", conversation_id="c")
+        await two.get(ChatMemory).append(
+            RunInfo("note", "default", None, "c"), [Message("user", "4")]
+        )
+        decoded.clear()
+        await one.agent.run("5", conversation_id="c")
+        assert ("".join(m.content for m in one.model.requests[-1].messages), len(decoded)) == (
+            "1a2b3X45",
+            3,
+        )
+
+
+async def test_what_another_process_has_deleted_is_not_sent(config):
+    async with (
+        scripted(Shop, *"abcd", config=config) as one,
+        scripted(Shop, *"XY", config=config) as two,
+    ):
+        for question in "12":
+            await one.agent.run(question, conversation_id="c")
+        await two.agent.delete_conversation("c")
+        for question in "34":
+            await two.agent.run(question, conversation_id="c")
+        await one.agent.run("5", conversation_id="c")
+    assert "".join(message.content for message in one.model.requests[-1].messages) == "3X4Y5"
