@@ -23,6 +23,7 @@ from mainspring.testing import call
 from mainspring_starters import AgentStarter
 from tests.support.apps import outcomes, scripted
 from tests.support.bank import Secrets
+from tests.support.server import Events, Say
 
 HERE = {"conversation_id": "c"}
 FILLER = " word" * 40
@@ -142,7 +143,7 @@ async def test_a_long_conversation_from_elsewhere_is_summarised_in_pieces_once(b
         await app.get(ChatMemory).append(RunInfo("old", "default", None, "c"), said)
         await talk(app, range(60, 63))
         assert len(await app.get(ChatMemory).recent("c")) < 12
-    assert (model.heard_of(), len(model.summaries)) == (numbered(63), 3)
+    assert (model.heard_of(), len(model.summaries)) == (numbered(63), 4)
 
 
 async def test_a_memory_with_only_the_contracts_methods_keeps_summaries_too(model):
@@ -229,3 +230,57 @@ async def test_a_summary_that_trips_a_filter_does_not_break_its_conversation(mod
     ) as app:
         assert [result.text for result in await talk(app, range(14))] == ["Done."] * 14
     assert len(rejected) == 1
+
+
+async def test_summaries_leave_half_of_a_budget_for_the_question(bank, model):
+    said = [Message(role, FILLER * 10) for _ in range(100) for role in ("user", "assistant")]
+    agents = {"default": {"history": {"max_tokens": 2000}, "max_tokens": 4000}}
+    async with bank(*[model] * 99, agents=agents) as app:
+        await app.get(ChatMemory).append(RunInfo("old", "default", None, "c"), said)
+        assert [result.text for result in await talk(app, range(3))] == ["Done."] * 3
+    assert len(model.summaries) == 2
+
+
+@pytest.mark.parametrize("fault", ["hangs", "is cut off"])
+async def test_a_summary_that_goes_wrong_keeps_the_one_before(server, fault):
+    def respond(body):
+        if "Write a summary" not in body["messages"][-1]["content"]:
+            return "Done."
+        summaries.append(body)
+        if len(summaries) == 1:
+            return "The first summary."
+        return Events(5) if fault == "hangs" else Say("The us", finish="length")
+
+    server.respond, summaries = respond, []
+    agent = {
+        "history": {"max_tokens": 600},
+        "timeout": 2,
+        "params": {"store": False, "stop": ["."]},
+    }
+    async with AgentStarter(config=server.config() | {"agents": {"default": agent}}) as app:
+        await talk(app, range(19))
+    assert len(summaries) == 2 and summaries[0].keys() == {"model", "messages", "store"}
+    assert server.requests[-1]["messages"][0]["content"].endswith("The first summary.")
+
+
+async def test_the_secret_of_a_tool_given_for_one_run_outlasts_cuts_in_runs_without_it(bank, model):
+    async with bank(*[model] * 99, agents=bounded()) as app:
+        model.steps = [call("sign_in", password="hunter2")]
+        await talk(app, [0], tools=[Secrets()])
+        await talk(app, range(30))
+        model.steps = [call("mail", body="It is hunter2")]
+        await talk(app, [30], tools=[Secrets()])
+        assert (await app.trail())[-1].arguments == {"body": "It is ***"}
+
+
+@pytest.mark.parametrize("summarize", [True, False])
+async def test_one_huge_result_is_shortened_and_costs_no_earlier_turn(bank, model, summarize):
+    def export() -> str:
+        return "word " * 10_000
+
+    async with bank(*[model] * 9, tools=[export], agents=bounded(summarize=summarize)) as app:
+        await talk(app, range(2))
+        model.steps = [call("export")]
+        await talk(app, [2])
+    assert (model.heard_of(), model.summaries) == (numbered(3), [])
+    assert 300 < model.turns[-1][-1].tokens < 450

@@ -11,7 +11,7 @@ from mainspring import Agent, MainspringError, Principal, Qualifier, ToolContext
 from mainspring.testing import call
 from tests.support.apps import results, scripted
 from tests.support.bank import Secrets
-from tests.support.fate import TEAM, Shop
+from tests.support.fate import Shop
 
 ANN = Principal("ann", claims={"tenant": "acme"})
 HERE = {"conversation_id": "c", "principal": ANN}
@@ -39,14 +39,16 @@ async def test_its_unknown_write_needs_approval_in_a_later_message(bank):
     assert len(app.paid) == 1
 
 
-@pytest.mark.parametrize("moment", range(24))
-async def test_nor_does_a_crash_hide_it(moment):
+@pytest.mark.parametrize("through", ["billing", "clerk"])
+@pytest.mark.parametrize("moment", range(34))
+async def test_nor_does_a_crash_hide_it_or_leave_a_run_that_could_pay_later(moment, through):
     def model(request):
         if request.messages[-1].role == "tool":
             return "Done."
-        if request.run.agent == "billing":
+        if request.run.agent == through:
             return call("pay", amount=1, ending="breaks")
-        return call("ask_billing", task=request.messages[-1].content)
+        asked = "clerk" if request.run.agent == "billing" else "ask_billing"
+        return call(asked, task=request.messages[-1].content)
 
     async def ask(question, mishap):
         app.fate.begin(mishap)
@@ -54,10 +56,42 @@ async def test_nor_does_a_crash_hide_it(moment):
             await app.agent.run(question, **HERE)
 
     kind = type("App", (Shop,), {"tools": [Desk]})
-    async with scripted(kind, *[model] * 20, config={"agents": TEAM}) as app:
+    team = {"default": {}, "billing": {"tools": ["pay", "clerk"]}, "clerk": {}}
+    async with scripted(kind, *[model] * 20, config={"agents": team}) as app:
         await asyncio.create_task(ask("Pay", ("crash", moment)))
         await asyncio.create_task(ask("Try again", None))
+        assert not await app.runs.find(statuses=["running"])
     assert len(app.effects) <= 1 and (app.effects or moment)
+
+
+async def test_two_at_once_do_not_make_the_same_write(bank):
+    class Both(Desk):
+        @tool
+        async def ask_twice(self) -> None:
+            runs = [asyncio.create_task(self.billing.run(task)) for task in "ab"]
+            await asyncio.wait(runs, timeout=1, return_when=asyncio.FIRST_COMPLETED)
+            app.may_finish.set()
+            await asyncio.gather(*runs)
+
+    def model(request):
+        return "Done." if request.messages[-1].role == "tool" else call("pay", to="slow")
+
+    async with bank(call("ask_twice"), *[model] * 5, tools=[Both]) as app:
+        await app.agent.run("Go")
+    assert len(app.paid) == 1
+
+
+async def test_it_ends_with_a_tool_that_times_out_and_its_write_stays_in_doubt(bank):
+    @tool(timeout=0.3)
+    def ask_slowly() -> None:
+        app.ask("Pay", agent="billing")
+
+    slow = call("pay", to="slow")
+    async with bank(call("ask_slowly"), slow, "Unsure.", slow, tools=[ask_slowly]) as app:
+        await app.agent.run("Go", **HERE)
+        assert (await app.agent.run("Try again", **HERE)).status == "paused"
+        assert not await app.runs.find(statuses=["running"])
+    assert len(app.paid) == 1
 
 
 async def test_its_secret_is_masked_in_its_callers_records(bank):

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import os
 import ssl
 from contextlib import asynccontextmanager, suppress
 
@@ -11,6 +12,7 @@ import trustme
 
 from mainspring import ConfigurationError, ModelUnavailableError
 from mainspring_starters import AgentStarter
+from tests.support.services import until
 
 HANG_UP, WAIT = object(), object()
 
@@ -69,6 +71,7 @@ CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r
     ("first", "connections"),
     [
         ([reply("One")], 1),
+        ([reply("One").replace(b"\r\n", b"\n")], 1),
         ([bytes([byte]) for byte in reply("One")], 1),
         ([CHUNKED % (len(body("One")), body("One"))], 1),
         ([b"HTTP/1.1 103 Early Hints\r\nContent-Encoding: gzip\r\n\r\n", WAIT, reply("One")], 1),
@@ -79,7 +82,7 @@ CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r
         ([reply("One") + reply("Unasked")], 2),
         ([reply("One"), b"HTTP/1.1 408 Request Timeout\r\n"], 2),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 async def test_each_request_gets_its_own_reply(first, connections):
     async with talking_to(first, [reply("Two")]) as app:
@@ -158,3 +161,23 @@ async def test_a_password_in_the_address_is_sent():
 def test_a_header_cannot_begin_another(server, headers):
     with pytest.raises(ConfigurationError, match=r"headers.*one line"):
         AgentStarter(config=server.config(headers=headers)).__enter__()
+
+
+async def test_runs_that_are_cancelled_while_connecting_leave_no_socket(server):
+    server.respond = lambda body: "Done."
+    before = len(os.listdir("/proc/self/fd"))
+    async with AgentStarter(config=server.config()) as app:
+        await answers(app, 1)
+        runs = [asyncio.create_task(answers(app, 1)) for _ in range(100)]
+        for run in runs:
+            await asyncio.sleep(0)
+            run.cancel()
+        await asyncio.wait(runs)
+    await until(lambda: len(os.listdir("/proc/self/fd")) <= before)
+
+
+async def test_only_the_start_of_an_endless_error_is_read():
+    endless = [b"HTTP/1.1 500 Oops\r\nContent-Length: 999999999\r\n\r\n", b"Sorry. " * 300_000]
+    async with talking_to(endless) as app:
+        with pytest.raises(ModelUnavailableError, match="HTTP 500: Sorry"):
+            await answers(app, 1)

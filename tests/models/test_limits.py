@@ -93,6 +93,36 @@ async def test_a_fallback_with_a_smaller_window_gets_less_and_the_first_is_asked
     assert [len(body["messages"]) for body in server.requests[-2:]] == [15, 7]
 
 
+async def test_a_fallbacks_overflow_cuts_nothing_for_good(server):
+    def respond(body):
+        if body["model"] == "big":
+            return Http(503) if "down" in str(body["messages"][-1]) else "Done."
+        return OVERFLOWS[0] if len(body["messages"]) > 5 else "Done."
+
+    server.respond = respond
+    config = {
+        "providers": {
+            name: {"base_url": server.url, "model": name, "cooldown": 0}
+            for name in ("big", "small")
+        },
+        "agents": {"default": {"provider": "big", "fallbacks": ["small"]}},
+        "retry": {"max_attempts": 1},
+    }
+    async with application()(config=config) as app:
+        for question in [*["Go"] * 7, "down", "Go"]:
+            await app.agent.run(question, conversation_id="c")
+    assert len(server.requests[-1]["messages"]) == 17
+
+
+async def test_one_stray_refusal_does_not_shrink_a_declared_window(server):
+    server.script("Done.", OVERFLOWS[8])
+    server.respond = lambda body: "Done."
+    async with application()(config=server.config(context_window=128_000)) as app:
+        for conversation in "aabbbbb":
+            await app.agent.run("Go", conversation_id=conversation)
+    assert len(server.requests[-1]["messages"]) == 9
+
+
 async def test_on_ollama_a_large_result_does_not_push_the_question_out(server, run):
     def export() -> str:
         return "1234,5678\n" * 5000

@@ -7,9 +7,9 @@ from mainspring.agent.masker import Masker
 from mainspring.agent.queued import Queued
 from mainspring.agent.run.closing import ABANDONED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
-from mainspring.agent.run.lifecycle import hold, perform
+from mainspring.agent.run.lifecycle import perform
 from mainspring.agent.run.options import MAX_ID_CHARS, RunOptions
-from mainspring.agent.run.runtime import AgentParts, ChosenClient, ClientChooser, Runtime
+from mainspring.agent.run.runtime import AgentParts, ChosenClient, ClientChooser, Runtime, hold
 from mainspring.agent.run.streaming import EventStream
 
 __all__ = [

@@ -79,7 +79,6 @@ class AgentTool:
         if result.pending and (paused := await parent.runtime.runs.load(run_id)):
             parent.ledger.wait_for_sub_agent(context.call_id, paused.waiting)
             raise Paused(result.pending)
-        parent.ledger.note_sub_agent(context.call_id, ended_calls(result.messages))
         return result.text
 
 

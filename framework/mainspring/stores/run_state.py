@@ -82,6 +82,7 @@ class RunState:
             entry = self.calls.get(call.id, CallEntry())
             if entry.result or entry.status == "started":
                 result = entry.result or Message("tool")
+                yield from result.delegated
                 yield EndedCall(call, result.outcome or "unknown", result.content)
 
     @property

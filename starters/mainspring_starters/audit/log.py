@@ -97,10 +97,8 @@ class AuditLog(FileKeeper, ABC):
         """`records`, from the one that follows this entry."""
         async with aclosing(self.records(where)) as records:
             async for record in records:
-                if record.place == place:
-                    break
-            async for record in records:
-                yield record
+                if record.place < place:
+                    yield record
 
     async def query(
         self, where: AuditFilter = EVERYTHING, *, limit: int = 100, cursor: str | None = None

@@ -26,8 +26,8 @@ class Backend(Protocol):
 
     def transaction(self, *, writing: bool) -> AbstractContextManager[Connection]: ...
 
-    def commit(self, batch: Batch) -> None:
-        """One transaction. Raises `Refused` only if none of it has landed."""
+    def commit(self, batch: Batch, patient: bool) -> None:
+        """One transaction. After `Refused`, none has landed. If `patient`, never `Blocked`."""
 
     def fetching(self) -> AbstractContextManager[Fetch]: ...
 

@@ -44,6 +44,10 @@ class Conflict(Refused):
     """The rows are not as whoever made the change believed."""
 
 
+class Blocked(Refused):
+    """Someone else holds one of its rows."""
+
+
 def batch_of(changes: Iterable[Change]) -> Batch:
     batch: Batch = defaultdict(list)
     for change in changes:

@@ -8,7 +8,7 @@ import json
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, SchemaSerializer, to_jsonable_python
 
 T = TypeVar("T")
 
@@ -26,9 +26,15 @@ class Codec(Generic[T]):
 
     def __init__(self, kind: type[T]) -> None:
         self._adapter = TypeAdapter(kind)
+        self._serializer = SchemaSerializer(
+            self._adapter.core_schema, {"ser_json_inf_nan": "constants"}
+        )
 
     def encode(self, value: T) -> str:
-        return storable(self._adapter.dump_python(value, warnings=False))
+        try:
+            return self._serializer.to_json(value, warnings=False).decode()
+        except PydanticSerializationError:  # half of a surrogate pair
+            return storable(self._adapter.dump_python(value, warnings=False))
 
     def decode(self, text: str) -> T:
         return self._adapter.validate_python(json.loads(text))

@@ -7,7 +7,6 @@ committed or rolled back. No error holds a password or a statement's values.
 import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from io import BufferedIOBase
@@ -19,7 +18,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from mainspring import ConfigurationError, Redactor, StoreError
 from mainspring.stores import InProcessRunStore, busy
-from mainspring.support import Uncancellable, uninterrupted
+from mainspring.support import uninterrupted
 from mainspring_starters.contracts import FileKeeper
 from mainspring_starters.sql.backend import Backend, Fetch, lock_number
 from mainspring_starters.sql.changes import Batch, Change, Conflict, Refused
@@ -27,6 +26,7 @@ from mainspring_starters.sql.group_commit import GroupCommit
 from mainspring_starters.sql.migration import migrate
 from mainspring_starters.sql.schema import Schema
 from mainspring_starters.sql.settings import SqlSettings
+from mainspring_starters.sql.workers import Workers
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Database(FileKeeper):
         self._connections = asyncio.Semaphore(settings.pool_size)
         self._writers = asyncio.Semaphore(self._backend.max_writers)
         self._locker = asyncio.Semaphore(1)
-        self._threads = ThreadPoolExecutor(settings.pool_size + 1, "mainspring-sql")
+        self._threads = Workers(settings.pool_size + 1)
         self._local_lock = InProcessRunStore().lock
         self._commits = GroupCommit(self._commit)
         self._closed = False
@@ -79,7 +79,7 @@ class Database(FileKeeper):
 
     async def __aexit__(self, *error: object) -> None:
         def close() -> None:
-            self._threads.shutdown()
+            self._threads.close()
             self._backend.close()
 
         await uninterrupted(self._commits.flush())
@@ -180,8 +180,10 @@ class Database(FileKeeper):
         except OSError as error:
             raise self._failure(error) from None
 
-    async def _commit(self, batch: Batch) -> None:
-        await self._run(lambda: self._backend.commit(batch), self._writers, self._connections)
+    async def _commit(self, batch: Batch, patient: bool) -> None:
+        await self._run(
+            lambda: self._backend.commit(batch, patient), self._writers, self._connections
+        )
 
     async def _empty_log(self) -> None:
         """An attempt holds writers up while it waits for readers, so it is short and repeated."""
@@ -221,9 +223,7 @@ class Database(FileKeeper):
     def _in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         if self._closed:
             raise StoreError(f"The database {self._backend.name} is closed.")
-        done: asyncio.Future[T] = Uncancellable()
-        self._threads.submit(_perform, work, done)
-        return done
+        return self._threads.run(work)
 
     def _failure(self, error: BaseException | None) -> StoreError:
         # Later lines can quote a row.
@@ -233,14 +233,6 @@ class Database(FileKeeper):
         return StoreError(
             self._redactor.text(f"The database {self._backend.name} failed: {problem}")
         )
-
-
-def _perform(work: Callable[[], T], done: asyncio.Future[T]) -> None:
-    try:
-        done.get_loop().call_soon_threadsafe(done.set_result, work())
-    except BaseException as error:  # asyncio cannot carry StopIteration
-        carried = RuntimeError("StopIteration") if isinstance(error, StopIteration) else error
-        done.get_loop().call_soon_threadsafe(done.set_exception, carried)
 
 
 def _parsed(text: str) -> URL:

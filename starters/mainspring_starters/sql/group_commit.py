@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from mainspring import StoreError
 from mainspring.support import Uncancellable
-from mainspring_starters.sql.changes import Batch, Change, Refused, batch_of
+from mainspring_starters.sql.changes import Batch, Blocked, Change, Refused, batch_of
 
 LONGEST_DELAY = 0.02  # for a change that nobody waits for
 MAX_CHANGES = 500
@@ -14,12 +14,13 @@ _Waiting = list[tuple[Change, asyncio.Future[None]]]
 
 
 class GroupCommit:
-    """Changes land in the order in which they were queued. One's failure is not another's."""
+    """Changes land in order, but for one that is blocked. One's failure is not another's."""
 
-    def __init__(self, commit: Callable[[Batch], Awaitable[None]]) -> None:
+    def __init__(self, commit: Callable[[Batch, bool], Awaitable[None]]) -> None:
         self._commit = commit
         self._waiting: _Waiting = []
         self._task: asyncio.Task[None] | None = None
+        self._apart: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._last: asyncio.Future[None] | None = None
 
@@ -39,7 +40,7 @@ class GroupCommit:
         return hurry
 
     async def flush(self) -> None:
-        """Wait until all that has been queued has landed or failed."""
+        """Wait until the last change that has been queued has landed or failed."""
         if self._last and not self._last.done():
             self._start()
             await asyncio.wait([self._last])
@@ -57,21 +58,24 @@ class GroupCommit:
             group, self._waiting = self._waiting[:MAX_CHANGES], self._waiting[MAX_CHANGES:]
             await self._land(group)
 
-    async def _land(self, group: _Waiting) -> None:
+    async def _land(self, group: _Waiting, *, patient: bool = False) -> None:
         try:
-            await self._commit(batch_of(change for change, _ in group))
+            await self._commit(batch_of(change for change, _ in group), patient)
         except Refused as refusal:
-            if len(group) == 1:
-                return group[0][1].set_exception(refusal)
-            await self._land(group[: len(group) // 2])
-            await self._land(group[len(group) // 2 :])
+            if len(group) > 1:
+                await self._land(group[: len(group) // 2])
+                await self._land(group[len(group) // 2 :])
+            elif isinstance(refusal, Blocked):  # it waits apart, and holds no other up
+                self._apart.add(task := asyncio.create_task(self._land(group, patient=True)))
+                task.add_done_callback(self._apart.discard)
+            else:
+                group[0][1].set_exception(refusal)
         except (Exception, asyncio.CancelledError) as error:
             for _, done in group:
                 done.set_exception(_own_copy(error))
         else:
             for _, done in group:
                 done.set_result(None)
-        return None
 
 
 def _own_copy(error: BaseException) -> Exception:

@@ -5,26 +5,35 @@ another process may then take a run over, and the run's epoch stops this one at 
 """
 
 import math
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from functools import lru_cache
+from functools import partial
 from typing import Any, cast
 
 import orjson
 import psycopg
-from sqlalchemy import URL, Connection, Insert, Table, TextClause, create_engine, event, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Insert,
+    PoolProxiedConnection,
+    Table,
+    create_engine,
+    event,
+    text,
+)
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.exc import DBAPIError, DisconnectionError
+from sqlalchemy.exc import DisconnectionError
 
 from mainspring_starters.sql.backend import Backend, Fetch, lock_number
-from mainspring_starters.sql.changes import Batch, Conflict, Refused, Row, Write
+from mainspring_starters.sql.changes import Batch, Blocked, Conflict, Refused
+from mainspring_starters.sql.libpq import batch_statement, execute, fetch
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.watchdog import Watchdog, is_readable
 
-_TRY_LOCK = text("SELECT pg_try_advisory_lock(:number)")
-_UNLOCK = text("SELECT pg_advisory_unlock(:number)")
+_TRY_LOCK = b"SELECT pg_try_advisory_lock($1)"
+_UNLOCK = b"SELECT pg_advisory_unlock($1)"
 _LOCK_FOR_TRANSACTION = text("SELECT pg_advisory_xact_lock(:number)")
 
 
@@ -48,7 +57,7 @@ class Postgres(Backend):
         event.listen(self._engine, "connect", self._configure)
         event.listen(self._engine, "checkout", self._check)
         self._watchdog = Watchdog(settings.timeout)
-        self._session: Connection | None = None
+        self._session: PoolProxiedConnection | None = None
         self._held: set[int] = set()
         self._turn = threading.Lock()
 
@@ -63,21 +72,27 @@ class Postgres(Backend):
         with self._engine.connect() as connection, self._watched(connection), connection.begin():
             yield connection
 
-    def commit(self, batch: Batch) -> None:
+    def commit(self, batch: Batch, patient: bool) -> None:
         with self._driver() as connection:
             try:
-                connection.execute(_statement(tuple(batch)), [*map(_as_json, batch.values())])
+                execute(
+                    connection,
+                    batch_statement(tuple(batch), patient),
+                    *map(orjson.dumps, batch.values()),
+                )
             except (psycopg.IntegrityError, psycopg.errors.DivisionByZero) as error:
                 raise Conflict from error
             except psycopg.Error as error:
-                if connection.broken or not error.sqlstate:
+                if isinstance(error, psycopg.errors.LockNotAvailable) and not patient:
+                    raise Blocked from error
+                if connection.closed or not error.sqlstate:
                     raise
                 raise Refused from error
 
     @contextmanager
     def fetching(self) -> Iterator[Fetch]:
         with self._driver() as connection:
-            yield lambda query, values: connection.execute(_in_our_style(query), values).fetchall()
+            yield partial(fetch, connection)
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
@@ -91,16 +106,19 @@ class Postgres(Backend):
     def try_lock(self, number: int) -> bool:
         with self._turn:
             if self._session:
-                with suppress(DBAPIError):  # such as after a restart, which a new session mends
+                try:
                     return self._try_lock(self._session, number)
-            self._session = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                except psycopg.Error:
+                    if self._session:  # else it was lost, as by a restart, and a new one will do
+                        raise
+            self._session = self._engine.raw_connection()
             lost, self._held = self._held, set()
             for each in lost:
                 self._try_lock(self._session, each)
             return self._try_lock(self._session, number)
 
     def unlock(self, number: int) -> None:
-        with self._turn, suppress(DBAPIError, TimeoutError):  # a lost session holds nothing
+        with self._turn, suppress(psycopg.Error, TimeoutError):  # a lost session holds nothing
             if number in self._held:
                 self._held.remove(number)
                 if self._session:
@@ -111,18 +129,19 @@ class Postgres(Backend):
         self._engine.dispose()
         self._watchdog.stop()
 
-    def _try_lock(self, session: Connection, number: int) -> bool:
+    def _try_lock(self, session: PoolProxiedConnection, number: int) -> bool:
         if taken := self._ask(session, _TRY_LOCK, number):
             self._held.add(number)
         return taken
 
-    def _ask(self, session: Connection, statement: TextClause, number: int) -> bool:
+    def _ask(self, session: PoolProxiedConnection, statement: bytes, number: int) -> bool:
+        connection = _driver_of(session)
         try:
-            with self._watched(session):
-                return bool(session.scalar(statement, {"number": number}))
-        except (DBAPIError, TimeoutError) as error:
+            with self._watchdog.watching(connection.fileno()):
+                return execute(connection, statement, b"%d" % number).get_value(0, 0) == b"t"
+        except (psycopg.Error, TimeoutError) as error:
             # A server with no room for one more lock still holds the others.
-            if isinstance(error, TimeoutError) or session.invalidated:
+            if isinstance(error, TimeoutError) or connection.closed:
                 self._drop_session()
             raise
 
@@ -130,22 +149,17 @@ class Postgres(Backend):
         session, self._session = self._session, None
         if session:
             session.invalidate()
-            session.close()
 
     @contextmanager
     def _driver(self) -> Iterator[psycopg.Connection[Any]]:
-        """Each statement on it is a transaction of its own."""
         with closing(self._engine.raw_connection()) as pooled:
-            connection = cast(psycopg.Connection[Any], pooled.driver_connection)
+            connection = _driver_of(pooled)
             try:
                 with self._watchdog.watching(connection.fileno()):
-                    connection.autocommit = True
                     yield connection
             finally:
                 if connection.closed:
                     pooled.invalidate()
-                else:
-                    connection.autocommit = False
 
     def _watched(self, connection: Connection) -> AbstractContextManager[None]:
         return self._watchdog.watching(connection.connection.fileno())
@@ -166,36 +180,5 @@ class Postgres(Backend):
             raise DisconnectionError
 
 
-@lru_cache(maxsize=256)
-def _statement(writes: tuple[Write, ...]) -> str:
-    """A whole batch in one round trip. Each write's rows are one parameter, as JSON.
-
-    An update that misses a row divides by zero, since SQL has no other way to undo the rest.
-    """
-    steps, checks = [], ["1"]
-    for number, write in enumerate(writes):
-        table, given = write.table, f"given{number}"
-        steps.append(f"{given} AS (SELECT * FROM json_populate_recordset(NULL::{table}, %s::json))")
-        if write.matching:
-            changes = ", ".join(f'"{c}" = {given}."{c}"' for c in write.columns)
-            same = " AND ".join(f'{table}."{c}" = {given}."{c}"' for c in write.matching)
-            statement = f"UPDATE {table} SET {changes} FROM {given} WHERE {same} RETURNING 1"
-            checks.append(
-                f"(SELECT 1 / (count(*) / (SELECT count(*) FROM {given})) FROM done{number})"
-            )
-        else:
-            names = ", ".join(f'"{c}"' for c in write.columns)
-            statement = (
-                f"INSERT INTO {table} ({names}) SELECT {names} FROM {given} {write.on_conflict}"
-            )
-        steps.append(f"done{number} AS ({statement})")
-    return f"WITH {', '.join(steps)} SELECT {', '.join(checks)}"
-
-
-def _as_json(rows: list[Row]) -> str:
-    return orjson.dumps(rows).decode()
-
-
-@lru_cache(maxsize=64)
-def _in_our_style(query: str) -> str:
-    return re.sub(r":(\w+)", r"%(\1)s", query)
+def _driver_of(pooled: PoolProxiedConnection) -> psycopg.Connection[Any]:
+    return cast("psycopg.Connection[Any]", pooled.driver_connection)

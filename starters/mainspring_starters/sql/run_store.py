@@ -3,11 +3,13 @@
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractAsyncContextManager, suppress
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, Text, column, func, table
 
-from mainspring import ChatMemory, Conversation, Principal, RunState, StoreError
+from mainspring import ChatMemory, Conversation, Message, Principal, RunState, StoreError
 from mainspring.messages import RunStatus
 from mainspring.stores import (
     IndexedRunStore,
@@ -87,7 +89,7 @@ class SqlRunStore(IndexedRunStore, SharedRunStore):
     async def save_with_conversation(self, state: RunState) -> None:
         saved, info = await self._save(state, with_conversation=True), state.info
         if saved.joined and saved.chars and info.conversation_id:
-            joined = state.messages[: saved.joined]
+            joined = [*map(_own_copy, state.messages[: saved.joined])]
             self._windows.note_run(info.conversation_id, info.run_id, joined, saved.chars)
 
     async def load(self, run_id: str) -> RunState | None:
@@ -153,6 +155,15 @@ class SqlRunStore(IndexedRunStore, SharedRunStore):
             self._saved[key] = saved
             if len(self._saved) > MAX_REMEMBERED:
                 self._saved.popitem(last=False)
+
+
+def _own_copy(message: Message) -> Message:
+    """The run's caller gets these messages too, and may change a call's arguments."""
+    if not message.tool_calls:
+        return message
+    return message.with_calls(
+        replace(c, arguments=deepcopy(c.arguments)) for c in message.tool_calls
+    )
 
 
 def _matching(query: Query, where: RunFilter) -> Query:

@@ -67,7 +67,7 @@ class Sqlite(Backend):
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
 
-    def commit(self, batch: Batch) -> None:
+    def commit(self, batch: Batch, patient: bool) -> None:
         with self._driver() as connection:
             connection.execute("BEGIN IMMEDIATE")
             try:

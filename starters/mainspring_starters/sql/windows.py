@@ -29,7 +29,8 @@ _ROWS = f"""
               WHERE r.run_id = m.run_id AND r.position = m.position)
     END
     FROM mainspring_messages m
-    WHERE m.conversation_id = :key AND m.id >= :first AND m.id < :below
+    WHERE m.conversation_id = :key
+        AND m.id >= :first AND m.id < CAST(:below AS BIGINT)
     ORDER BY m.id DESC LIMIT {PAGE}
 """
 _Row = tuple[int, str, int, str | None]
@@ -39,7 +40,7 @@ _Row = tuple[int, str, int, str | None]
 class Window:
     messages: Sequence[Message] = ()
     last: tuple[int, str] | None = None  # the id and the run of the last one's row
-    chars: int = CHARS_FOR_A_WINDOW  # no fewer than they take in the database
+    chars: int = CHARS_FOR_A_WINDOW  # about what they take in the database
     # A run that this process has added since.
     own_run: str = ""
     own_messages: Sequence[Message] = ()
@@ -80,8 +81,10 @@ class Window:
             chars += len(body or "")
             return decoded(body)
 
-        added = map(message_of, chain([newest], rows))
-        return Window(since_last_cut(chain(added, reversed(self.messages))), newest[:2], chars)
+        added = since_last_cut(map(message_of, chain([newest], rows)))
+        kept = since_last_cut(chain(reversed(added), reversed(self.messages)))
+        share = len(kept) / (len(added) + len(self.messages))
+        return Window(kept, newest[:2], max(round(chars * share), CHARS_FOR_A_WINDOW))
 
 
 class Windows:

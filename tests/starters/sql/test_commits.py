@@ -1,14 +1,17 @@
 """What goes into one transaction, and what is read back."""
 
 import asyncio
+from itertools import count
 
+import psycopg
 import pytest
 from sqlalchemy import text
 
-from mainspring import ChatMemory, Message, RunInfo, RunStore, ToolCallListener
+from mainspring import ChatMemory, Message, RunInfo, RunStore, StoreError, ToolCallListener
 from mainspring.testing import call
 from mainspring_starters import AuditStarter, SqlStarter
-from mainspring_starters.sql import Codec, Database
+from mainspring_starters.audit import AuditLog, AuditRecord
+from mainspring_starters.sql import Codec, Database, windows
 from mainspring_starters.sql.postgres import Postgres
 from mainspring_starters.sql.sqlite import Sqlite
 from tests.support.apps import outcomes, scripted
@@ -32,9 +35,9 @@ def commits(monkeypatch):
     seen = []
     for backend in (Sqlite, Postgres):
 
-        def commit(self, batch, real=backend.commit):
+        def commit(self, batch, patient, real=backend.commit):
             seen.append({write.table.name.removeprefix("mainspring_") for write in batch})
-            real(self, batch)
+            real(self, batch, patient)
 
         monkeypatch.setattr(backend, "commit", commit)
     return seen
@@ -131,3 +134,78 @@ async def test_what_another_process_has_deleted_is_not_sent(config):
             await two.agent.run(question, conversation_id="c")
         await one.agent.run("5", conversation_id="c")
     assert "".join(message.content for message in one.model.requests[-1].messages) == "3X4Y5"
+
+
+@pytest.mark.parametrize("lands", [False, True])
+@pytest.mark.parametrize("fatal", range(4))
+async def test_a_crash_at_any_commit_pays_once_and_leaves_a_true_record(
+    config, monkeypatch, fatal, lands
+):
+    paid, numbers = [], count()
+
+    async def pay(number: int) -> None:
+        paid.append(number)
+
+    kind = type("App", (SqlStarter, AuditStarter), {"tools": [pay]})
+    with monkeypatch.context() as patch:
+        for backend in (Sqlite, Postgres):
+
+            def commit(self, batch, patient, real=backend.commit):
+                if (number := next(numbers)) < fatal or (number == fatal and lands):
+                    real(self, batch, patient)
+                if number >= fatal:
+                    raise OSError("The process is gone.")
+
+            patch.setattr(backend, "commit", commit)
+        async with scripted(kind, paying, paying, config=config) as app:
+            with pytest.raises(StoreError):
+                await app.agent.run("Go", conversation_id="c", idempotency_key="k")
+    async with scripted(kind, paying, paying, config=config) as app:
+        result = await app.agent.run("Go", conversation_id="c", idempotency_key="k")
+        assert await app.get(ChatMemory).messages("c") == result.messages
+        assert [record.outcome for record in await app.get(AuditLog).query()] == outcomes(result)
+    in_doubt = (fatal, lands) in [(1, True), (2, False)]
+    assert (outcomes(result), len(paid)) == (
+        ["unknown" if in_doubt else "success"],
+        (fatal, lands) != (1, True),
+    )
+
+
+async def test_a_record_that_no_save_follows_lands_by_itself(config):
+    async with scripted(Shop, config=config) as one, scripted(Shop, config=config) as two:
+        one.get(AuditLog).queue(AuditRecord(call_id="c", tool="pay", outcome="denied"))
+        async with asyncio.timeout(5):
+            while not (found := await two.get(AuditLog).query()):
+                await asyncio.sleep(0.01)
+    assert [record.call_id for record in found] == ["c"]
+
+
+async def test_a_conversation_too_long_to_keep_decoded_is_read_again(config, monkeypatch):
+    monkeypatch.setattr(windows, "MAX_CHARS", 3000)
+    async with scripted(Shop, *"abc", config=config) as app:
+        for question in "123":
+            await app.agent.run(question * 2000, conversation_id="c")
+        assert not app.get(windows.Windows).get("c").messages
+    assert "".join(m.content[0] for m in app.model.requests[-1].messages) == "1a2b3"
+
+
+async def test_a_row_that_someone_holds_keeps_only_its_own_run_waiting(url_of):
+    url = url_of("postgres")
+    async with scripted(Shop, *["Done."] * 9, config={"sql": {"url": url}}) as app:
+        await app.agent.run("Go", conversation_id="held")
+        with psycopg.connect(url) as other:
+            other.execute("UPDATE mainspring_conversations SET title = 'Mine'")
+            held, *free = (
+                asyncio.create_task(app.agent.run("Go", conversation_id=key))
+                for key in ("held", *"abcde")
+            )
+            await asyncio.wait_for(asyncio.gather(*free), 10)
+            assert not held.done()
+        assert (await held).text == "Done."
+
+
+async def test_changing_a_result_changes_no_history(config):
+    async with scripted(Shop, paying, paying, "Hi.", config=config) as app:
+        (await app.agent.run("Go", conversation_id="c")).tool_calls[0].arguments.clear()
+        await app.agent.run("Hi", conversation_id="c")
+    assert app.model.requests[-1].messages[1].tool_calls[0].arguments == {"number": 1}

@@ -1,11 +1,13 @@
 """Giving a result to calls that will not run, and saving a run as it ends."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.run import Run
-from mainspring.agent.run.runtime import Runtime
+from mainspring.agent.run.runtime import Runtime, hold
+from mainspring.messages.errors import RunConflictError
 from mainspring.messages.events import ToolFailed
 from mainspring.messages.message import FailureReason, Outcome
 from mainspring.messages.parts import ToolCall
@@ -28,6 +30,7 @@ class Ending:
 
 CANCELLED = Ending("The run was cancelled.")
 ABANDONED = Ending(CANCELLED.why, on_purpose=False)
+INTERRUPTED = Ending("The run was interrupted.", on_purpose=False)
 DELETED = Ending("The conversation was deleted.")
 SUPERSEDED = Ending("The user sent a new message instead.", needs_note=False)
 
@@ -39,10 +42,9 @@ async def settle_calls(run: Run) -> None:
     for call in list(run.ledger.open):
         entry = run.ledger[call.id]
         if entry.status == "started":
-            await close_sub_agent(run, call.id, "The run was interrupted.")
+            await close_sub_agent(run, call.id, INTERRUPTED.why)
             for run_id in entry.asked:
-                if asked := await run.runtime.runs.load(run_id):
-                    _adopt(run, call.id, asked)
+                await _close_asked(run, call.id, run_id)
             await _fail(run, call, "cancelled", f"The call was interrupted. {UNKNOWN}", began=True)
         elif entry.status == "decided" and entry.decision and not entry.decision.approved:
             await _fail(run, call, "denied", denial(entry.decision))
@@ -68,11 +70,21 @@ async def close_sub_agent(run: Run, call_id: str, why: str) -> bool:
     return state.wrote
 
 
+async def _close_asked(run: Run, call_id: str, run_id: str) -> None:
+    """A run that the call's tool asked for has died with it, unless someone has taken it up."""
+    state = await run.runtime.runs.load(run_id)
+    if state and state.status == "running":
+        with suppress(RunConflictError):
+            async with hold(run.runtime, state.info, 0):
+                state = await close_stored(run.runtime, run_id, INTERRUPTED)
+    if state:
+        _adopt(run, call_id, state)
+
+
 def _adopt(run: Run, call_id: str, state: RunState) -> None:
     """What a run that this call started has done, perhaps in a process that then died."""
-    calls = list(state.calls_so_far())
-    run.ledger.note_sub_agent(call_id, calls)
-    run.ledger.writes.in_run.add_stored(c for c in calls if c.may_have_acted)
+    run.ledger.note_sub_agent(call_id, state.calls_so_far())
+    run.ledger.writes.adopt(state.calls_so_far(), state.messages)
     run.state.wrote |= state.wrote
 
 
@@ -136,7 +148,7 @@ async def _fail(
     entry = run.ledger[call.id]
     outcome: Outcome = "unknown" if began else reason
     result = for_model(f"Error: {message}", outcome, run.redactor, _MAX_MESSAGE_CHARS)
-    run.ledger.end(call, result)
+    run.ended(call, result)
     if call.name not in run.toolbox.tools:  # as one given for that run alone: it may take secrets
         call = replace(call, arguments=dict.fromkeys(call.arguments, MASK), raw=None)
     shown = entry.shown or run.as_written(call)

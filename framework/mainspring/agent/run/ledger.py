@@ -53,7 +53,7 @@ class Ledger:
         self._delegated: dict[str, dict[str, EndedCall]] = {}
         self._ended: set[str] = set()  # those of the last turn that history has
         self._skips_later_writes = False
-        self.moves = 0  # rises with every change
+        self.moves = 0  # rises with every change that must be saved
         if len(state.messages) > 1:
             self._take_up()
 
@@ -66,7 +66,14 @@ class Ledger:
     # The rules.
 
     def clear(self, call: ToolCall, tool: ManagedTool) -> Clearance:
-        """Validate a call, and say on what terms it may run."""
+        """Validate a call whose turn has come, and say on what terms it may run."""
+        terms = self._terms(call, tool)
+        is_exclusive = tool.writes and not (tool.repeatable or terms.refusal)
+        if is_exclusive and not self.writes.in_run.claim(call, terms.validated):
+            return _refused(terms, "The same call is being made already.")
+        return terms
+
+    def _terms(self, call: ToolCall, tool: ManagedTool) -> Clearance:
         entry = self[call.id]
         validated = _as_it_was_shown(call, tool, entry)
         terms = Clearance(validated, entry.decision, entry.preview)
@@ -93,7 +100,7 @@ class Ledger:
 
     def clear_ahead(self, call: ToolCall, tool: ManagedTool, before: set[Identity]) -> Clearance:
         """`clear` for a call whose turn has not come. `before` gathers the writes ahead of it."""
-        terms = self.clear(call, tool)
+        terms = self._terms(call, tool)
         identities = {(tool.name, each) for each in identities_of(call, terms.validated)}
         is_repeat = tool.writes and not (tool.repeatable or before.isdisjoint(identities))
         before |= identities
@@ -112,6 +119,7 @@ class Ledger:
 
     def pause(self, shown: ToolCall, terms: Clearance) -> None:
         """The call waits for a decision on exactly these values."""
+        self.writes.in_run.release(shown.id)
         asked = {"digest": terms.validated.digest(), "preview": terms.preview}
         self._move(shown.id, "waiting", shown=shown, warning=terms.warning, **asked)
 
@@ -141,6 +149,7 @@ class Ledger:
     def note_asked(self, call_id: str, run_id: str) -> None:
         """The tool has asked an agent. Once this is saved, a crash cannot hide what that did."""
         self._entries[call_id] = replace(self[call_id], asked=(*self[call_id].asked, run_id))
+        self.moves += 1
 
     def end(self, call: ToolCall, result: ToolResult) -> None:
         stand_ins = self.writes.note_stand_ins(result.stand_ins, result.content)
@@ -174,6 +183,7 @@ class Ledger:
         self.moves += 1
 
     def _note_outcome(self, ended: EndedCall) -> None:
+        self.writes.in_run.release(ended.call.id)
         validated = self._cleared.pop(ended.call.id, None)  # None if another process began it
         if ended.outcome == "unknown" or (validated and ended.may_have_acted):
             self.writes.in_run.add(ended, validated)
@@ -200,7 +210,7 @@ class Ledger:
 
     def _take_up(self) -> None:
         messages = self._state.messages
-        self.writes.adopt(messages)
+        self.writes.adopt(ended_calls(messages), messages)
         turn = next((i for i in reversed(range(len(messages))) if messages[i].role != "tool"), 0)
         self._skips_later_writes = any(map(self._leaves_doubt, ended_calls(messages[turn:])))
         real = {call.id for call in self.open}

@@ -6,15 +6,15 @@ run that says "running" while that lock is free has crashed.
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager
 
 from mainspring.agent.run.beginning import run_for
 from mainspring.agent.run.closing import close_calls, save_as, settle_calls
 from mainspring.agent.run.idempotency import replay
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.loop import PAUSED, react
-from mainspring.agent.run.run import Run, current_run
-from mainspring.agent.run.runtime import Runtime
+from mainspring.agent.run.run import Run, asking_call, current_run
+from mainspring.agent.run.runtime import Runtime, hold
 from mainspring.agent.run.turn import drop_early_calls
 from mainspring.messages.errors import (
     MainspringError,
@@ -22,7 +22,7 @@ from mainspring.messages.errors import (
     RunTimeoutError,
 )
 from mainspring.messages.events import RunFailed, RunFinished, RunStarted
-from mainspring.messages.runs import RunInfo, RunResult
+from mainspring.messages.runs import RunResult
 from mainspring.stores.run_state import RunState
 from mainspring.support.log import Log
 from mainspring.support.tasks import uninterrupted
@@ -44,6 +44,8 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
             async with hold(runtime, info, wait):
                 run = await run_for(job, parent)
                 if isinstance(run, Run):
+                    if asking := asking_call(job):
+                        asking[0].children.setdefault(asking[1], []).append(run)
                     token = current_run.set(run)
                     try:
                         return await _advance(run, afterwards)
@@ -51,12 +53,6 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
                         run.is_over = True
                         current_run.reset(token)
     return await replay(job, run)
-
-
-def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextManager[object]:
-    """The lock under which this run may be changed."""
-    key = f"conversation {info.conversation_id}" if info.conversation_id else f"run {info.run_id}"
-    return runtime.runs.lock(key, wait)
 
 
 async def _advance(run: Run, afterwards: AsyncExitStack) -> RunResult:

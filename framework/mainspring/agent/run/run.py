@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from mainspring.agent.queued import QueuedRecords
@@ -22,7 +23,7 @@ from mainspring.agent.run.writes import Writes
 from mainspring.messages.errors import InputError
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
 from mainspring.messages.json_data import json_object
-from mainspring.messages.message import Message, tokens_of
+from mainspring.messages.message import EndedCall, Message, tokens_of
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.messages.turn import ChatRequest, ChatResponse
@@ -87,6 +88,7 @@ class Run(CallHost):
         )
         # A pause is announced once the outermost run has saved it.
         self.unannounced: deque[tuple[Run, ToolPaused]] = parent.unannounced if parent else deque()
+        self.children: dict[str, list[Run]] = {}  # by the open call that started them
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
         self.shown: list[str] = []  # the text that was streamed, of a reply that is not yet whole
         self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
@@ -120,6 +122,12 @@ class Run(CallHost):
         while run and not run.is_over:
             yield run
             run = run.caller
+
+    def calls_so_far(self) -> Iterator[EndedCall]:
+        """Its own, and those of the runs that its calls have started."""
+        yield from self.state.calls_so_far()
+        for child in chain(*self.children.values()):
+            yield from child.calls_so_far()
 
     def shares_with(self, job: Job) -> bool:
         """Whether a run that this one asks for counts as part of it, for writes and secrets.
@@ -181,7 +189,7 @@ class Run(CallHost):
         finally:
             current_run.reset(token)
         if not (result.pending or self.ledger.has_ended(call)):  # another executor answered it
-            self.ledger.end(call, result)
+            self.ended(call, result)
         return result
 
     def runs_freely(self, call: ToolCall) -> bool:
@@ -254,6 +262,10 @@ class Run(CallHost):
         self._queued.check_start(call.id)
 
     def ended(self, call: ToolCall, result: ToolResult) -> None:
+        for child in self.children.pop(call.id, ()):
+            self.ledger.note_sub_agent(call.id, child.calls_so_far())
+            if result.outcome == "unknown" and child.task and not child.is_over:
+                child.task.cancel()  # as in a thread that has timed out: it must not write on
         self.ledger.end(call, result)
 
     def reveal(self, tool_names: Collection[str]) -> None:
@@ -286,6 +298,14 @@ def live_run() -> Run | None:
         return None
     call_is_over = call and call.host is run and run.ledger[call.call_id].status != "started"
     return None if call_is_over else run
+
+
+def asking_call(job: Job) -> tuple[Run, str] | None:
+    """The run and the id of the call that asks for this job, if the job counts as part of them."""
+    caller, call = live_run(), current_call.get(None)
+    if caller and call and call.host is caller and caller.shares_with(job):
+        return caller, call.call_id
+    return None
 
 
 def _check_notes(notes: dict[str, Any]) -> None:

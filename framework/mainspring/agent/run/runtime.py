@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,3 +86,9 @@ class Runtime:
             task.cancel()
         if self.active:
             await asyncio.wait(self.active)
+
+
+def hold(runtime: Runtime, info: RunInfo, wait: float) -> AbstractAsyncContextManager[object]:
+    """The lock under which this run may be changed."""
+    key = f"conversation {info.conversation_id}" if info.conversation_id else f"run {info.run_id}"
+    return runtime.runs.lock(key, wait)

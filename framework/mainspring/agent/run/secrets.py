@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from mainspring.messages.events import (
@@ -21,6 +21,9 @@ from mainspring.support.redaction import MASK, Redactor
 from mainspring.support.text import well_formed
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask_copies, secret_arguments
+from mainspring.tools.values import spelling
+
+MAX_DOUBTFUL = 1000
 
 
 class _Reported:
@@ -64,12 +67,17 @@ class SecretArguments:
         """Only declared fields count: a misplaced order number must not vanish from approvals."""
         return self.used.learn_in_use(secret_arguments(calls, self._tools, misplaced=False))
 
-    def calls_with_secrets(self, messages: Iterable[Message]) -> tuple[ToolCall, ...]:
-        """One for each set of secrets."""
-        calls = (call for call in calls_in(messages) if call.name in self._tools)
-        return tuple(
-            {tuple(secret_arguments([call], self._tools)): call for call in calls}.values()
-        )
+    def calls_with_secrets(
+        self, messages: Iterable[Message], known: Container[str]
+    ) -> tuple[ToolCall, ...]:
+        """One for each set of secrets. A tool that is not `known` now may have taken some too."""
+        declared, doubtful = {}, {}
+        for call in calls_in(messages):
+            if call.name in self._tools:
+                declared[tuple(secret_arguments([call], self._tools))] = call
+            elif call.name not in known:
+                doubtful[call.name, spelling(call.arguments)] = call
+        return (*declared.values(), *list(doubtful.values())[-MAX_DOUBTFUL:])
 
     def earlier_copies(
         self, new: list[str], run_id: str, messages: Sequence[Message]

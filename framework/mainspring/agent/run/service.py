@@ -8,10 +8,11 @@ from typing import Any, Literal, Self, Unpack
 from mainspring.agent.masker import Masker
 from mainspring.agent.run.closing import CANCELLED, DELETED, close_stored
 from mainspring.agent.run.job import Dispatcher, Job, Sink
-from mainspring.agent.run.lifecycle import RESUME_WAIT, hold, perform
-from mainspring.agent.run.nesting import asking_call, check_nesting, within_call
+from mainspring.agent.run.lifecycle import RESUME_WAIT, perform
+from mainspring.agent.run.nesting import check_nesting
 from mainspring.agent.run.options import Decisions, ResumeOptions, checked_decisions, listed_tools
-from mainspring.agent.run.runtime import Runtime
+from mainspring.agent.run.run import asking_call
+from mainspring.agent.run.runtime import Runtime, hold
 from mainspring.agent.run.streaming import EventStream
 from mainspring.messages.errors import InputError, NotFoundError, RunConflictError
 from mainspring.messages.message import Message
@@ -189,8 +190,11 @@ class Runs:
         """Carry out a job here, or wherever the dispatcher sends it."""
         job.sink = sink
         await check_nesting(job.info)
-        if asking := asking_call(job):  # in this process, which has the caller's ledger
-            return await within_call(*asking, job)
+        if asking := asking_call(job):
+            caller, call_id = asking
+            caller.ledger.note_asked(call_id, job.info.run_id)
+            await caller.save()
+            return await perform(job)  # in this process, which has the caller's ledger
         return await (self.dispatcher.dispatch(job) if self.dispatcher else perform(job))
 
     def _takes_secrets(self) -> bool:

@@ -1,24 +1,29 @@
 """Having the run's model write a summary. What that costs is charged to the run."""
 
-from collections.abc import Sequence
+import asyncio
+import math
+from collections.abc import AsyncIterator, Sequence
+from copy import deepcopy
 from functools import partial
 from itertools import accumulate, takewhile
 
 from mainspring.agent.run.history import as_messages
 from mainspring.agent.run.run import Run
-from mainspring.messages.errors import ContextOverflowError, LimitError, OutputError
-from mainspring.messages.message import Message
+from mainspring.messages.errors import ContextOverflowError, OutputError
+from mainspring.messages.message import Message, tokens_of
 from mainspring.messages.tokens import tokens_in
 from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.answers import flaw_of
 from mainspring.support.log import Log
 from mainspring.support.text import defuse, to_json, well_formed
 
 log = Log(__name__)
 
 MAX_REQUESTS = 8  # for one cut. Of a longer history, the oldest part is left out
-MAX_SUMMARY_TOKENS = 2000
+MAX_WORDS = 800
 USUAL_PIECE_TOKENS = 32_000  # for a model whose window is not known
 
+_FOR_ANSWERS = ("response_format", "text", "stop", "tools", "tool_choice", "parallel_tool_calls")
 _INSTRUCTION = (
     "Write a summary of the conversation above, for an assistant that will go on with it and will "
     "not see it. Keep what any earlier summary says. Keep names, ids, amounts, dates, decisions "
@@ -28,44 +33,57 @@ _INSTRUCTION = (
 )
 
 
-async def summarized(
+async def summaries(
     run: Run, earlier: str, messages: Sequence[Message], room: int
-) -> tuple[str, int]:
-    """The new summary, and how many of the last messages it lacks because the model failed."""
-    text, allowed = earlier, min(room // 4, MAX_SUMMARY_TOKENS)
-    window = run.model.chosen.window
-    piece = ((window and window.room((), {})) or USUAL_PIECE_TOKENS) * 2 // 3
+) -> AsyncIterator[tuple[str, int]]:
+    """The summary as it grows, each time with how many of the last messages it still lacks."""
+    text, piece = earlier, _piece_tokens(run)
     left = messages[-_count_within(messages[::-1], piece * MAX_REQUESTS) :]
+    # The question has the other half of the run's time.
+    deadline = (asyncio.get_running_loop().time() + (run.deadline.when() or math.inf)) / 2
     for _ in range(2 * MAX_REQUESTS):
-        if not left:
-            break
+        yield text, len(left)
+        if not left or _has_spent_its_half(run):
+            return
         count = _count_within(left, piece)
         try:
-            text = _clipped(await _ask(run, text, left[:count], allowed, piece), allowed)
+            async with asyncio.timeout_at(deadline):
+                text = await _ask(run, text, left[:count], room, piece)
             left = left[count:]
         except ContextOverflowError:
-            piece = min(piece, sum(message.tokens for message in left[:count])) // 2
-        except LimitError:
-            raise
+            piece = min(piece, tokens_of(left[:count])) // 2
         except Exception as error:
-            log.warning(
-                "summary_failed", run_id=run.state.info.run_id, error=run.redactor.text(repr(error))
-            )
-            break
-    return text, len(left)
+            cause = run.redactor.text(repr(error))
+            log.warning("summary_failed", run_id=run.state.info.run_id, error=cause)
+            return
+    yield text, len(left)
 
 
-async def _ask(
-    run: Run, earlier: str, messages: Sequence[Message], allowed: int, piece: int
-) -> str:
-    """Through the agent's advisors, which may hold text back from the provider."""
-    run.check_budgets()
-    instruction = Message("user", _INSTRUCTION.format(max(allowed // 2, 1)))
-    request = ChatRequest([*as_messages(earlier), *messages, instruction], run=run.state.info)
+def _piece_tokens(run: Run) -> int:
+    """How much of the conversation one request holds."""
+    window = run.model.chosen.window
+    piece = ((window and window.room((), run.model.params)) or USUAL_PIECE_TOKENS) // 2
+    return min(piece, run.settings.max_tokens // 4) if run.settings.max_tokens else piece
+
+
+def _has_spent_its_half(run: Run) -> bool:
+    spent, budget = run.state.usage, run.settings
+    pairs = (spent.total_tokens, budget.max_tokens), (spent.cost, budget.max_cost)
+    return any(limit and amount >= limit / 2 for amount, limit in pairs)
+
+
+async def _ask(run: Run, earlier: str, messages: Sequence[Message], room: int, piece: int) -> str:
+    """Through the agent's advisors, and with its `params`: either may keep text private."""
+    words = max(min(room // 16, MAX_WORDS), 10)  # a word can be an id of four tokens
+    said = [*as_messages(earlier), *messages, Message("user", _INSTRUCTION.format(words))]
+    params = {name: value for name, value in run.model.params.items() if name not in _FOR_ANSWERS}
+    request = ChatRequest(said, params=deepcopy(params), run=run.state.info)
     response = await run.agent.advisors.around(partial(_ask_as_text, run, piece))(request)
-    if response.message.tool_calls or not response.message.content.strip():
-        raise OutputError("The model wrote no summary.")
-    return defuse(response.message.content.strip())
+    if flaw := flaw_of(response):
+        raise OutputError(f"The summary {flaw}.")
+    if response.message.tool_calls:
+        raise OutputError("The model made a call in place of a summary.")
+    return _clipped(defuse(response.message.content.strip()), room // 2)
 
 
 async def _ask_as_text(run: Run, piece: int, request: ChatRequest) -> ChatResponse:

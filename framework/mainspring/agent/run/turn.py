@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from mainspring.agent.run.cutting import cut_after_overflow, fit_history
-from mainspring.agent.run.history import is_rejection
 from mainspring.agent.run.run import Run
+from mainspring.agent.run.withholding import is_rejection
 from mainspring.messages.errors import ContextOverflowError, InputError, ModelError
 from mainspring.messages.events import (
     Delta,
@@ -20,6 +20,7 @@ from mainspring.messages.events import (
 from mainspring.messages.message import Message
 from mainspring.messages.parts import ToolCall, new_id
 from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.middleware.trimming import HistoryTooLong
 from mainspring.support.tasks import cancel_and_wait
 
 MAX_CONCURRENT_CALLS = 64
@@ -82,15 +83,21 @@ async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
 
 
 async def _fitting(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
+    confirm = None
     while True:
         try:
-            return await _advised(run, request, relay)
-        except ContextOverflowError:
+            response = await _advised(run, request, relay)
+            break
+        except ContextOverflowError as overflow:
             if not run.history.can_be_cut:
                 raise
+            confirm = overflow.confirm if isinstance(overflow, HistoryTooLong) else None
         await relay.receive(TextReset())
         await cut_after_overflow(run)
         request = run.request()
+    if confirm:
+        confirm()
+    return response
 
 
 async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:

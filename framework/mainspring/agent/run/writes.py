@@ -21,6 +21,20 @@ class WriteIndex:
         self._by_tool: defaultdict[str, dict[str, EndedCall]] = defaultdict(dict)
         self._unindexed: defaultdict[str, list[tuple[EndedCall, Validated | None]]]
         self._unindexed = defaultdict(list)
+        self._claimed: dict[str, tuple[ToolCall, Validated]] = {}
+
+    def claim(self, call: ToolCall, validated: Validated) -> bool:
+        """False if a run beside this one is making the same write right now."""
+        for other, values in self._claimed.values():
+            if other.name == call.name and {*identities_of(other, values)} & {
+                *identities_of(call, validated)
+            }:
+                return False
+        self._claimed[call.id] = call, validated
+        return True
+
+    def release(self, call_id: str) -> None:
+        self._claimed.pop(call_id, None)
 
     def add(self, ended: EndedCall, validated: Validated | None = None) -> None:
         self._unindexed[ended.call.name].append((ended, validated))
@@ -49,10 +63,10 @@ class Writes:
         self.in_run: WriteIndex = callers.in_run if callers else WriteIndex()
         self._stand_ins: set[str] = set()
 
-    def adopt(self, messages: Sequence[Message]) -> None:
+    def adopt(self, calls: Iterable[EndedCall], messages: Sequence[Message]) -> None:
         """Take in what a run did before it was stored."""
-        self.in_run.add_stored(c for c in ended_calls(messages) if c.may_have_acted)
-        self._stand_ins.update(text for message in messages for text in message.stand_ins)
+        self.in_run.add_stored(c for c in calls if c.may_have_acted)
+        self._stand_ins.update(stand_ins_in(messages))
 
     def is_in_doubt(self, tool: ManagedTool, call: ToolCall, validated: Validated) -> bool:
         if self._unknown_in_earlier_runs.find(tool, call, validated):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mainspring.messages.errors import (
     AuthenticationError,
@@ -42,12 +42,14 @@ class FallbackChatClient(ChatClient):
         for route in sorted(self._routes, key=lambda route: route.down_until > now):
             if failures and on_delta:
                 await on_delta(TextReset())
+            # Only the first provider's window decides what a conversation loses for good.
+            sent = request if route is self._routes[0] else replace(request, can_be_cut=False)
             try:
-                response = await route.client.call(request, on_delta)
+                response = await route.client.call(sent, on_delta)
             except ContentFilterError:
                 raise  # a refusal is an answer, and not ours to route around
             except ModelError as error:
-                if isinstance(error, ContextOverflowError) and request.can_be_cut:
+                if isinstance(error, ContextOverflowError) and sent.can_be_cut:
                     raise
                 if isinstance(error, ModelUnavailableError | AuthenticationError | BillingError):
                     route.down_until = time.monotonic() + max(

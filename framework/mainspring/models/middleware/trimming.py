@@ -3,9 +3,9 @@
 A run replaces its own older turns with a summary. This is for what is left, and for other callers.
 """
 
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mainspring.messages.errors import ContextOverflowError
 from mainspring.messages.message import Message, tokens_of
@@ -16,9 +16,16 @@ from mainspring.support.log import Log
 
 log = Log(__name__)
 
-_MAX_REMEMBERED = 1000
 _KEPT_CHARS = 200
 _CUT = "\n[The tool ran. The rest of its result is cut to fit the context.]"
+
+
+class HistoryTooLong(ContextOverflowError):
+    """For a caller that can cut its history. It calls `confirm` once less has fitted."""
+
+    def __init__(self, cause: ContextOverflowError, confirm: Callable[[], None]) -> None:
+        super().__init__(str(cause), status=cause.status)
+        self.confirm = confirm
 
 
 class TrimmingChatClient(ChatClient):
@@ -26,39 +33,39 @@ class TrimmingChatClient(ChatClient):
 
     def __init__(self, inner: ChatClient, window: ContextWindow | None = None) -> None:
         self._inner, self._window = inner, window or ContextWindow()
-        self._overflows: OrderedDict[str, int] = OrderedDict()  # of runs that will ask again
 
     async def call(self, request: ChatRequest, on_delta: OnDelta | None = None) -> ChatResponse:
-        if room := self._window.room(request.tools, request.params):
+        window, too_many = self._window, None
+        if room := window.room(request.tools, request.params):
             request = fitted(request, room)
-        too_many = self._overflows.pop(request.run.run_id, None) if self._overflows else None
         while True:
             try:
                 response = await self._inner.call(request, on_delta)
-            except ContextOverflowError:
-                too_many = self._window.needed_for(request)
-                if request.can_be_cut:
-                    self._remember(request.run.run_id, too_many)
-                    raise
-                if not (shorter := _shortened(request.messages, None)):
+            except ContextOverflowError as error:
+                too_many, size = window.needed_for(request), tokens_of(request.messages)
+                if request.can_be_cut and not is_mostly_results(_last_turn(request.messages), size):
+                    raise HistoryTooLong(error, partial(window.learn, too_many)) from None
+                if not (shorter := _shortened(request.messages, size, over=size // 2)):
                     raise
                 request = _trimmed(request, shorter)
             else:
-                if too_many:  # only now is it known that the size was at fault
-                    self._window.learn(too_many)
+                window.note_taken(response.usage.input_tokens)
+                window.learn(too_many)
                 return response
 
-    def _remember(self, run_id: str, too_many: int | None) -> None:
-        if too_many:
-            self._overflows[run_id] = too_many
-            if len(self._overflows) > _MAX_REMEMBERED:
-                self._overflows.popitem(last=False)
+
+def is_mostly_results(turn: Sequence[Message], room: int) -> bool:
+    """Whether a turn's results would leave no room for a summary. Then they are what must give."""
+    said = tokens_of(message for message in turn if message.role != "tool")
+    return tokens_of(turn) > room * 3 // 4 and said < room // 2
 
 
 def fitted(request: ChatRequest, room: int) -> ChatRequest:
     """As near to `room` as it can come. System messages, the question and its calls all stay."""
     messages = request.messages
-    while (over := tokens_of(messages) - room) > 0 and (shorter := _shortened(messages, over)):
+    while (over := tokens_of(messages) - room) > 0 and (
+        shorter := _shortened(messages, room, over=over)
+    ):
         messages = shorter
     return request if messages is request.messages else _trimmed(request, messages)
 
@@ -68,8 +75,18 @@ def _trimmed(request: ChatRequest, messages: Sequence[Message]) -> ChatRequest:
     return replace(request, messages=messages)
 
 
-def _shortened(messages: Sequence[Message], over: int | None) -> list[Message] | None:
+def _shortened(messages: Sequence[Message], room: int, *, over: int) -> list[Message] | None:
+    turn = _last_turn(messages)
+    if is_mostly_results(turn, room):
+        beyond_half = tokens_of(turn) - min(room, tokens_of(messages) - over) // 2
+        if shorter := _without_old_results(turn, min(over, beyond_half)):
+            return [*messages[: -len(turn)], *shorter]
     return _without_old_turns(messages) or _without_old_results(messages, over)
+
+
+def _last_turn(messages: Sequence[Message]) -> Sequence[Message]:
+    questions = (i for i in reversed(range(len(messages))) if messages[i].is_question)
+    return messages[next(questions, 0) :]
 
 
 def _without_old_turns(messages: Sequence[Message]) -> list[Message] | None:
@@ -81,7 +98,7 @@ def _without_old_turns(messages: Sequence[Message]) -> list[Message] | None:
     return [m for i, m in enumerate(messages) if i not in dropped or m.role == "system"]
 
 
-def _without_old_results(messages: Sequence[Message], over: int | None) -> list[Message] | None:
+def _without_old_results(messages: Sequence[Message], over: int) -> list[Message] | None:
     """The calls all stay, since a model that lost sight of one would make it again."""
     long = [
         i
@@ -94,7 +111,7 @@ def _without_old_results(messages: Sequence[Message], over: int | None) -> list[
     if seen := [i for i in long if i < last_reply]:
         cut, share = seen[: len(seen) // 2 + 1], 0.0
     else:  # the model is about to use these, so they lose no more than they must
-        left = 0.5 if over is None else 1 - over / tokens_of(messages[i] for i in long)
+        left = 1 - over / tokens_of(messages[i] for i in long)
         cut, share = long, 0.95 * left
     shorter = list(messages)
     for i in cut:

@@ -1,13 +1,14 @@
 """One HTTP/1.1 connection, whose replies httptools parses."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from typing import cast
 
 import httptools
 import httpx2
 
-MAX_HEAD_BYTES = 1_000_000
+MAX_HEAD_BYTES = MAX_ERROR_BYTES = 1_000_000
 _FRAMING = (b"content-length", b"transfer-encoding")
 
 Headers = list[tuple[bytes, bytes]]
@@ -21,6 +22,7 @@ class HttpConnection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self._parser = httptools.HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
         self._waiter: asyncio.Future[None] | None = None
         self._error: httpx2.TransportError | None = None
         self._pieces: list[bytes] = []
@@ -41,12 +43,15 @@ class HttpConnection(asyncio.Protocol):
         return self._status, self._headers
 
     async def body(self) -> AsyncIterator[bytes]:
-        while self._pieces or not self._is_whole:
+        """Of an error, which the SDK would hold whole, only the start."""
+        left = math.inf if httpx2.codes.is_success(self._status) else MAX_ERROR_BYTES
+        while left > 0 and (self._pieces or not self._is_whole):
             if not self._pieces:
                 await self._progress()
             if self._pieces:
                 pieces, self._pieces = self._pieces, []
-                yield b"".join(pieces)
+                yield (chunk := b"".join(pieces))
+                left -= len(chunk)
 
     def close(self) -> None:
         self._transport.abort()

@@ -5,12 +5,14 @@ which we use.
 """
 
 import asyncio
+import socket
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+import aiohappyeyeballs
 import httpx2
 
 from mainspring.models.wire.connection import HttpConnection
@@ -100,10 +102,16 @@ class _Pool(httpx2.AsyncBaseTransport):
         return None
 
     async def _connect(self) -> HttpConnection:
+        loop, name = asyncio.get_running_loop(), self._address[0] if self._tls else None
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
-                _, connection = await asyncio.get_running_loop().create_connection(
-                    HttpConnection, *self._address, ssl=self._tls, happy_eyeballs_delay=0.25
+                # asyncio's own racing of addresses leaks its sockets when it is cancelled.
+                addresses = await loop.getaddrinfo(*self._address, type=socket.SOCK_STREAM)
+                opened = await aiohappyeyeballs.start_connection(
+                    addresses, happy_eyeballs_delay=0.25
+                )
+                _, connection = await loop.create_connection(
+                    HttpConnection, sock=opened, ssl=self._tls, server_hostname=name
                 )
         except OSError as error:
             raise httpx2.ConnectError(str(error)) from error
