@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from mainspring.messages.errors import ModelError, ToolsUnsupportedError
 from mainspring.messages.events import Delta, TextDelta, TextReset
@@ -83,27 +83,17 @@ class ToolCallSimulator(ChatClient):
     async def _scanned(
         self, request: ChatRequest, sent: ChatRequest, on_delta: OnDelta | None, taught: bool
     ) -> _Reply:
-        def new_scanner() -> Scanner:
-            expects = Expectations(
-                taught=taught,
-                labelled_answer=taught and self._dialect.write_answer is not str,
-                data=request.output_schema is not None,
-                bare_channels=self._harmony,
-                reasoning_markers=not self._markerless,
-                was_corrected=any(last.outcome == "invalid" for last in request.messages[-1:]),
-            )
-            return Scanner(self._formats[taught], _schemas(request.tools), expects)
-
         if on_delta:
-            relay = _Relay(new_scanner, on_delta)
+            relay = _Relay(partial(self._scanner, request, taught), on_delta)
             response = await self._inner.call(sent, relay.receive)
             scanned = await relay.finish(response.message.content)
         else:
             response = await self._inner.call(sent)
-            if not response.message.content:
+            text = response.message.content
+            if not (text and (taught or self._formats[taught].openings.whole.search(text))):
                 return response, None
-            scanner = new_scanner()
-            scanner.feed(response.message.content, last=True)
+            scanner = self._scanner(request, taught)
+            scanner.feed(text, last=True)
             scanned = scanner.result()
         remark = None
         if not response.message.tool_calls and needs_confirming(scanned, request, taught=taught):
@@ -112,6 +102,17 @@ class ToolCallSimulator(ChatClient):
         if message is not response.message:
             response = replace(response, message=message)
         return response, remark
+
+    def _scanner(self, request: ChatRequest, taught: bool) -> Scanner:
+        expects = Expectations(
+            taught=taught,
+            labelled_answer=taught and self._dialect.write_answer is not str,
+            data=request.output_schema is not None,
+            bare_channels=self._harmony,
+            reasoning_markers=not self._markerless,
+            was_corrected=any(last.outcome == "invalid" for last in request.messages[-1:]),
+        )
+        return Scanner(self._formats[taught], _schemas(request.tools), expects)
 
     def _merged(self, message: Message, scanned: Scanned, taught: bool) -> Message:
         if scanned.text == message.content and not taught:

@@ -1,20 +1,19 @@
 """Conversations and runs that last as long as the process, within bounds."""
 
-import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Collection, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from operator import attrgetter
-from weakref import WeakValueDictionary
 
 from mainspring.messages.errors import StoreError
 from mainspring.messages.message import Message, since_last_cut
 from mainspring.messages.runs import Principal, RunInfo, RunStatus
-from mainspring.stores.contracts import Conversation, busy, superseded
+from mainspring.stores.contracts import Conversation, superseded
 from mainspring.stores.listing import Place, RunFilter, RunOverview
+from mainspring.stores.locks import Locks
 from mainspring.stores.run_state import UNFINISHED, RunState
 from mainspring.stores.shortcuts import IndexedMemory, IndexedRunStore
 from mainspring.support.log import Log
@@ -99,24 +98,10 @@ class InProcessRunStore(IndexedRunStore):
         self._finished: OrderedDict[str, RunState] = OrderedDict()
         self._keyed: OrderedDict[str, tuple[float, RunState]] = OrderedDict()  # with its expiry
         self._open_in: dict[str | None, set[str]] = {}  # unfinished runs, by conversation
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks = Locks()
 
-    @asynccontextmanager
-    async def lock(self, key: str, timeout: float) -> AsyncIterator[None]:
-        if key in self._locks:
-            lock = self._locks[key]
-            try:
-                async with asyncio.timeout(timeout):
-                    await lock.acquire()
-            except TimeoutError:
-                raise busy(key) from None
-        else:
-            lock = self._locks[key] = asyncio.Lock()
-            await lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self, key: str, timeout: float) -> AbstractAsyncContextManager[object]:
+        return self._locks.held(key, timeout)
 
     async def save(self, state: RunState) -> None:
         run_id = state.info.run_id

@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, Insert, Table, make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from mainspring import ConfigurationError, Redactor, StoreError
-from mainspring.stores import InProcessRunStore, busy
+from mainspring.stores import Locks, busy
 from mainspring.support import uninterrupted
 from mainspring_starters.contracts import FileKeeper
 from mainspring_starters.sql.backend import Backend, Fetch, lock_number
@@ -55,7 +55,7 @@ class Database(FileKeeper):
         self._writers = asyncio.Semaphore(self._backend.max_writers)
         self._locker = asyncio.Semaphore(1)
         self._threads = Workers(settings.pool_size + 1)
-        self._local_lock = InProcessRunStore().lock
+        self._local_lock = Locks().held
         self._commits = GroupCommit(self._commit)
         self._closed = False
 

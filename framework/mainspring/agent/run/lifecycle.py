@@ -5,8 +5,7 @@ run that says "running" while that lock is free has crashed.
 """
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 
 from mainspring.agent.run.beginning import run_for
 from mainspring.agent.run.closing import close_calls, save_as, settle_calls
@@ -14,7 +13,7 @@ from mainspring.agent.run.idempotency import replay
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.loop import PAUSED, react
 from mainspring.agent.run.run import Run, asking_call, current_run
-from mainspring.agent.run.runtime import Runtime, hold
+from mainspring.agent.run.runtime import hold
 from mainspring.agent.run.turn import drop_early_calls
 from mainspring.messages.errors import (
     MainspringError,
@@ -37,7 +36,10 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
     """Advance a job's run in this task. `parent` is the run that delegates to it."""
     runtime, info = job.runtime, job.info
     wait = job.agent.settings.timeout if job.question else RESUME_WAIT
-    with _tracked(runtime):
+    ended = asyncio.get_running_loop().create_future()
+    if task := asyncio.current_task():
+        runtime.active[ended] = task
+    try:
         async with AsyncExitStack() as afterwards:
             if job.by_key and info.conversation_id:  # the key may come with another conversation
                 await afterwards.enter_async_context(runtime.runs.lock(f"run {info.run_id}", wait))
@@ -52,6 +54,9 @@ async def perform(job: Job, parent: Run | None = None) -> RunResult:
                     finally:
                         run.is_over = True
                         current_run.reset(token)
+    finally:
+        runtime.active.pop(ended, None)
+        ended.set_result(None)
     return await replay(job, run)
 
 
@@ -137,15 +142,3 @@ async def _close(run: Run, error: BaseException) -> None:
 def _question_was_rejected(state: RunState, error: BaseException) -> bool:
     """It would be rejected in every later request too."""
     return isinstance(error, ModelError) and not error.retryable and len(state.messages) == 1
-
-
-@contextmanager
-def _tracked(runtime: Runtime) -> Iterator[None]:
-    ended = asyncio.get_running_loop().create_future()
-    if task := asyncio.current_task():
-        runtime.active[ended] = task
-    try:
-        yield
-    finally:
-        runtime.active.pop(ended, None)
-        ended.set_result(None)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -70,9 +69,13 @@ class Run(CallHost):
             *(parent.keys if parent else ()),
             *filter(None, [self.model.chosen.key]),
         )
+        self.redactor = self.widened(self.runtime.redactor)
         self.joins_conversation = bool(state.info.conversation_id) and not self.awaits_advice
         self.task = asyncio.current_task()
         self.is_over = False
+        self.is_observed: bool = bool(
+            job.sink or self.runtime.listeners.members or (parent and parent.is_observed)
+        )
         self.caller = live_run()  # the run whose tool or advisor asked for this one
         self.history = History(conversation, state)
         self.output = output_type(job.output, state.output_schema)
@@ -105,10 +108,6 @@ class Run(CallHost):
         for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
             self.secrets.watch(toolbox.with_secrets)
         self.secrets.recall(self.history.whole())
-
-    @cached_property
-    def redactor(self) -> Redactor:
-        return self.widened(self.runtime.redactor)
 
     @property
     def awaits_advice(self) -> bool:
@@ -232,6 +231,8 @@ class Run(CallHost):
         return self.secrets.used.text(text)
 
     async def emit(self, event: Event) -> None:
+        if not self.is_observed:
+            return
         if self.secrets:
             event = self.secrets.masked(event, self.toolbox.tools)
         event.run = self.state.info

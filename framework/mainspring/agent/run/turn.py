@@ -1,6 +1,7 @@
 """One model turn, with what is streamed and what may start before it ends."""
 
 import asyncio
+from collections.abc import Awaitable
 from dataclasses import replace
 from itertools import islice
 
@@ -20,6 +21,7 @@ from mainspring.messages.events import (
 from mainspring.messages.message import Message
 from mainspring.messages.parts import ToolCall, new_id
 from mainspring.messages.turn import ChatRequest, ChatResponse
+from mainspring.models.chat_client import OnDelta
 from mainspring.models.middleware.trimming import HistoryTooLong
 from mainspring.support.tasks import cancel_and_wait
 
@@ -41,8 +43,9 @@ async def take_turn(run: Run) -> ChatResponse:
         response = replace(response, message=response.message.with_calls(calls))
     if run.secrets:
         await _learn_secrets(run, response.message.tool_calls)
-    await relay.reconcile(response)
-    await run.emit(TurnFinished(run.state.steps, response))
+    if run.is_observed:
+        await relay.reconcile(response)
+        await run.emit(TurnFinished(run.state.steps, response))
     return response
 
 
@@ -86,7 +89,7 @@ async def _fitting(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
     confirm = None
     while True:
         try:
-            response = await _advised(run, request, relay)
+            response = await _asked(run, request, relay)
             break
         except ContextOverflowError as overflow:
             if not run.history.can_be_cut:
@@ -100,13 +103,16 @@ async def _fitting(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
     return response
 
 
-async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
-    """Every call to the model is charged, whatever advisors make of its reply."""
+def _asked(run: Run, request: ChatRequest, relay: "_Relay") -> Awaitable[ChatResponse]:
     advisors = run.agent.advisors
     on_delta = relay.receive if run.job.sink and not advisors.hold_replies else None
+    return _advised(run, request, relay, on_delta) if advisors else run.ask_model(request, on_delta)
 
-    if not advisors:
-        return await run.ask_model(request, on_delta)
+
+async def _advised(
+    run: Run, request: ChatRequest, relay: "_Relay", on_delta: OnDelta | None
+) -> ChatResponse:
+    """Every call to the model is charged, whatever advisors make of its reply."""
     asked, spent = False, run.state.usage
     offered, from_model = {tool.name for tool in request.tools}, set[str]()
 
@@ -127,7 +133,7 @@ async def _advised(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
             return replace(call, id=new_id("call"))
         return replace(call, error=HIDDEN) if call.name in relay.hidden_tools else call
 
-    response = await advisors.around(ask_model)(request)
+    response = await run.agent.advisors.around(ask_model)(request)
     if run.state.usage is spent:  # an advisor asked a client of its own
         run.charge(response.usage)
     calls = response.message.tool_calls

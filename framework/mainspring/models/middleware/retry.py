@@ -36,9 +36,15 @@ class RetryingChatClient(ChatClient):
         try:
             return await self._inner.call(request, on_delta)
         except ModelError as error:
-            unreported = [error]
+            first = error
+        return await self._again(request, on_delta, first)
 
-        # tenacity costs a tenth of a whole run, so it joins in only now, and is told of the first.
+    async def _again(
+        self, request: ChatRequest, on_delta: OnDelta | None, first: ModelError
+    ) -> ChatResponse:
+        """tenacity costs a tenth of a run, so it joins in only now, and is told of `first`."""
+        unreported = [first]
+
         async def attempt() -> ChatResponse:
             if unreported:
                 raise unreported.pop()

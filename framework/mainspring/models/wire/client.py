@@ -1,8 +1,6 @@
 """One request to an OpenAI-compatible server, plain or streamed."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Self
@@ -22,7 +20,7 @@ from mainspring.models.wire.sse import DONE, EventDecoder
 from mainspring.support.log import Log
 
 if TYPE_CHECKING:
-    from mainspring.models.wire.transport import Transport
+    from mainspring.models.wire.transport import Incoming, Transport
 
 log = Log(__name__)
 
@@ -43,6 +41,7 @@ class OpenAIChatClient(ChatClient):
         self._tool_params: dict[str, Any] = {}
         self._stream_only = provider.stream_only
         self._transport: Transport | None = None
+        self._malformed_as_fault = _MalformedAsFault(provider.name)
         self._connecting = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -89,20 +88,23 @@ class OpenAIChatClient(ChatClient):
             request = replace(request, params=self._tool_params | request.params)
         stream = on_delta is not None or self._stream_only
         api, transport = self._api, self._transport or await self._connect()
-        reply, body = api.reply(), api.body(request, stream=stream)
-        clock = ReplyClock(self._provider, stream)
+        reply, clock = api.reply(), ReplyClock(self._provider, stream)
         try:
-            async with clock.timeout, transport.post(api.path, body) as chunks:
-                if stream:
-                    await self._read_stream(chunks, reply, clock, on_delta)
-                else:
-                    self._read_whole(b"".join([chunk async for chunk in chunks]), reply)
+            async with clock.timeout:
+                incoming = await transport.post(api.path, api.body(request, stream=stream))
+                try:
+                    if stream:
+                        await self._read_stream(incoming, reply, clock, on_delta)
+                    else:
+                        self._read_whole(await incoming.read_all(), reply)
+                finally:
+                    await incoming.close()
         except TimeoutError:
             if not clock.timeout.expired():
                 raise
             if not (reply.ended or reply.finish_reason):
                 raise clock.error() from None
-        with self._malformed_as_fault():
+        with self._malformed_as_fault:
             return reply.response()
 
     async def _connect(self) -> "Transport":
@@ -119,21 +121,21 @@ class OpenAIChatClient(ChatClient):
     def _read_whole(self, body: bytes, reply: Reply) -> None:
         if body.lstrip().startswith(b"<"):
             raise fault_of(self._provider, body.decode(errors="replace"))
-        with self._malformed_as_fault():
+        with self._malformed_as_fault:
             reply.read_whole(orjson.loads(body))
 
     async def _read_stream(
         self,
-        chunks: AsyncIterator[bytes],
+        incoming: "Incoming",
         reply: Reply,
         clock: ReplyClock,
         on_delta: OnDelta | None,
     ) -> None:
         decoder, more = EventDecoder(), True
         while more:
-            chunk = await anext(chunks, None)
+            chunk = await incoming.read()
             more = chunk is not None
-            with self._malformed_as_fault():
+            with self._malformed_as_fault:
                 for payload in decoder.finish() if chunk is None else decoder.feed(chunk):
                     if payload is DONE:
                         reply.ended = True
@@ -149,11 +151,17 @@ class OpenAIChatClient(ChatClient):
         if decoder.other_lines and not (reply.ended or reply.finish_reason or reply.text):
             self._read_whole(b"\n".join(decoder.other_lines), reply)
 
-    @contextmanager
-    def _malformed_as_fault(self) -> Iterator[None]:
-        """Payloads are read as they should be, and one of any other shape fails here."""
-        try:
-            yield
-        except MALFORMED as error:
+
+class _MalformedAsFault:
+    """Payloads are read as they should be, and one of any other shape fails here."""
+
+    def __init__(self, provider: str) -> None:
+        self._provider = provider
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        if isinstance(error, MALFORMED):
             problem = f"the reply is cut off or malformed ({type(error).__name__})"
-            raise ModelUnavailableError(f"{self._provider.name}: {problem}.") from None
+            raise ModelUnavailableError(f"{self._provider}: {problem}.") from None

@@ -1,14 +1,12 @@
 """One HTTP/1.1 connection, whose replies httptools parses."""
 
 import asyncio
-import math
-from collections.abc import AsyncIterator
 from typing import cast
 
 import httptools
 import httpx2
 
-MAX_HEAD_BYTES = MAX_ERROR_BYTES = 1_000_000
+MAX_HEAD_BYTES = 1_000_000
 _FRAMING = (b"content-length", b"transfer-encoding")
 
 Headers = list[tuple[bytes, bytes]]
@@ -42,16 +40,12 @@ class HttpConnection(asyncio.Protocol):
             await self._progress()
         return self._status, self._headers
 
-    async def body(self) -> AsyncIterator[bytes]:
-        """Of an error, which the SDK would hold whole, only the start."""
-        left = math.inf if httpx2.codes.is_success(self._status) else MAX_ERROR_BYTES
-        while left > 0 and (self._pieces or not self._is_whole):
-            if not self._pieces:
-                await self._progress()
-            if self._pieces:
-                pieces, self._pieces = self._pieces, []
-                yield (chunk := b"".join(pieces))
-                left -= len(chunk)
+    async def read(self) -> bytes:
+        """What has come of the body. It is empty only at the end."""
+        while not (self._pieces or self._is_whole):
+            await self._progress()
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
 
     def close(self) -> None:
         self._transport.abort()
@@ -61,12 +55,12 @@ class HttpConnection(asyncio.Protocol):
         self._headers: Headers = []
         self._pieces = []
 
-    async def _progress(self) -> None:
+    def _progress(self) -> asyncio.Future[None]:
         if self._error:
             raise self._error
         self._transport.resume_reading()
         self._waiter = asyncio.get_running_loop().create_future()
-        await self._waiter
+        return self._waiter
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():

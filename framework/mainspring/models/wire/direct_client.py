@@ -5,12 +5,13 @@ which we use.
 """
 
 import asyncio
+import math
 import socket
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import aiohappyeyeballs
 import httpx2
@@ -20,6 +21,7 @@ from mainspring.models.wire.connection import HttpConnection
 CONNECT_TIMEOUT = 10.0
 IDLE_SECONDS = 15.0
 MAX_CONNECTIONS = 1000
+MAX_ERROR_BYTES = 1_000_000
 
 
 class DirectClient(httpx2.AsyncClient):
@@ -77,7 +79,10 @@ class _Pool(httpx2.AsyncBaseTransport):
         except BaseException:
             self.release(connection)
             raise
-        body = _Body(self, connection)
+        is_error = not httpx2.codes.is_success(status)
+        if not is_error:  # httpx2 goes through them all for each that is looked up
+            headers = [each for each in headers if each[0].lower() == b"content-encoding"]
+        body = _Body(self, connection, is_error=is_error)
         return httpx2.Response(status, headers=headers, stream=body, request=request)
 
     def release(self, connection: HttpConnection) -> None:
@@ -119,11 +124,20 @@ class _Pool(httpx2.AsyncBaseTransport):
 
 
 class _Body(httpx2.AsyncByteStream):
-    def __init__(self, pool: _Pool, connection: HttpConnection) -> None:
-        self._pool, self._connection = pool, connection
+    """Of an error, which the SDK would hold whole, only the start."""
 
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._connection.body()
+    def __init__(self, pool: _Pool, connection: HttpConnection, *, is_error: bool) -> None:
+        self._pool, self._connection = pool, connection
+        self._left = MAX_ERROR_BYTES if is_error else math.inf
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        if self._left <= 0 or not (chunk := await self._connection.read()):
+            raise StopAsyncIteration
+        self._left -= len(chunk)
+        return chunk
 
     async def aclose(self) -> None:
         self._pool.release(self._connection)

@@ -3,8 +3,6 @@
 import base64
 import json
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -23,30 +21,27 @@ MAX_BODY_BYTES = 256_000_000
 
 
 _FAILURES = (openai.APIConnectionError, httpx2.RequestError)
-# Given in full, since the SDK deep-copies its default for each one that is not.
+# Given, since the SDK would deep-copy its default for each, or make one.
 _OPTIONS: openai.RequestOptions = {
     "max_retries": 0,
     "timeout": openai.Timeout(None, connect=CONNECT_TIMEOUT),
     "headers": {"x-stainless-retry-count": openai.omit},
     "params": {},
     "idempotency_key": "",
-    "follow_redirects": False,
-    "stream_mode": "legacy",
-    "synthesize_event_and_data": False,
     "security": {"bearer_auth": True},
 }
 
 
 class Transport:
     def __init__(self, provider: Connection) -> None:
-        self._provider = provider
+        self.provider = provider
         root, _, query = provider.base_url.partition("?")
         url = httpx2.URL(root)
         self._root = str(url.copy_with(userinfo=b"")).rstrip("/")
         self._query = query and f"?{query}"
         login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         key = provider.api_key.get_secret_value() if provider.api_key else "none"
-        http, self._failures = _http_client(url)
+        http, self.failures = _http_client(url)
         sdk = openai.AsyncOpenAI(api_key=key, base_url=self._root, http_client=http)
         headers: dict[str, Any] = {
             # The SDK's own can hold OpenAI's keys, which it takes from the environment.
@@ -61,9 +56,8 @@ class Transport:
     async def close(self) -> None:
         await self._sdk.close()
 
-    @asynccontextmanager
-    async def post(self, path: str, body: dict[str, Any]) -> AsyncIterator[AsyncIterator[bytes]]:
-        """The reply's bytes as they arrive. Whatever goes wrong is a `ModelError`."""
+    async def post(self, path: str, body: dict[str, Any]) -> "Incoming":
+        """Whatever goes wrong, here or in reading, is a `ModelError`."""
         try:
             response = await self._sdk.post(
                 self._root + path + self._query,
@@ -72,32 +66,48 @@ class Transport:
                 options=_OPTIONS,
                 stream=True,
             )
-            try:
-                yield self._bounded(response)
-            finally:
-                await response.aclose()
         except openai.APIStatusError as error:
             failed = error.response
-            raise fault_of(
-                self._provider, failed.text, failed.status_code, failed.headers
-            ) from None
-        except self._failures as error:
-            host = httpx2.URL(self._root).netloc.decode()
-            raise ModelUnavailableError(
-                f"{self._provider.name}: the connection to {host} failed {_why(error)}"
-            ) from None
+            await failed.aclose()
+            raise fault_of(self.provider, failed.text, failed.status_code, failed.headers) from None
+        except self.failures as error:
+            raise self.outage(error) from None
+        return Incoming(self, response)
 
-    async def _bounded(self, response: httpx2.Response) -> AsyncIterator[bytes]:
-        size = 0
-        chunks: Any = response.stream  # as it is, which saves setting up a decoder
-        async for chunk in (
-            response.aiter_bytes() if "content-encoding" in response.headers else chunks
-        ):
-            if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                raise ModelError(
-                    f"{self._provider.name}: the reply passed {MAX_BODY_BYTES:,} bytes."
-                )
-            yield chunk
+    def outage(self, error: Exception) -> ModelUnavailableError:
+        host = httpx2.URL(self._root).netloc.decode()
+        return ModelUnavailableError(
+            f"{self.provider.name}: the connection to {host} failed {_why(error)}"
+        )
+
+
+class Incoming:
+    """A reply's bytes, as they arrive. It must be closed."""
+
+    def __init__(self, transport: Transport, response: httpx2.Response) -> None:
+        self._transport, self._size, self.close = transport, 0, response.aclose
+        plain: Any = response.stream  # as it is, which saves setting up a decoder
+        self._chunks = aiter(
+            response.aiter_bytes() if "content-encoding" in response.headers else plain
+        )
+
+    async def read(self) -> bytes | None:
+        """None at the end."""
+        try:
+            chunk: bytes | None = await anext(self._chunks, None)
+        except self._transport.failures as error:
+            raise self._transport.outage(error) from None
+        self._size += len(chunk or b"")
+        if self._size > MAX_BODY_BYTES:
+            name = self._transport.provider.name
+            raise ModelError(f"{name}: the reply passed {MAX_BODY_BYTES:,} bytes.")
+        return chunk
+
+    async def read_all(self) -> bytes:
+        chunks = []
+        while (chunk := await self.read()) is not None:
+            chunks.append(chunk)
+        return b"".join(chunks)
 
 
 def _http_client(url: httpx2.URL) -> tuple[httpx2.AsyncClient, tuple[type[Exception], ...]]:
