@@ -21,7 +21,8 @@ from workloads import STORED, UNSTORED
 
 HERE = Path(__file__).resolve().parent
 ROOT, WORK = HERE.parents[1], HERE.parent / ".work"
-PASSES, COLD_PASSES = 3, 11
+PASSES = {"short": 11, "crowd": 5, "cold": 11}  # the briefest figures are the noisiest
+USUAL_PASSES = 3
 
 PEERS = {
     "agno": ["agno[sqlite,postgres]", "openai"],
@@ -83,7 +84,7 @@ def measure(contenders, workload, url, database, count):
         command = [interpreter(contender), HERE / "workloads.py", contender, workload, url]
         return json.loads(subprocess.check_output(command + database(), cwd=WORK).splitlines()[-1])
 
-    count = count or (COLD_PASSES if workload == "cold" else PASSES)
+    count = count or PASSES.get(workload, USUAL_PASSES)
     passes = [{contender: once(contender) for contender in contenders} for _ in range(count)]
     return {
         contender: {key: statistics.median(p[contender][key] for p in passes) for key in figures}

@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import Connection, Insert, Table
 
 from mainspring_starters.sql.changes import Batch, Row
+
+T = TypeVar("T")
 
 # Runs one query, whose parameters are written `:name`, through the driver and in no transaction.
 Fetch = Callable[[str, Row], list[Any]]
@@ -29,7 +31,7 @@ class Backend(Protocol):
     def commit(self, batch: Batch, patient: bool) -> None:
         """One transaction. After `Refused`, none has landed. If `patient`, never `Blocked`."""
 
-    def fetching(self) -> AbstractContextManager[Fetch]: ...
+    def fetch(self, work: Callable[[Fetch], T]) -> T: ...
 
     def insert_if_absent(self, table: Table) -> Insert: ...
 

@@ -122,12 +122,7 @@ class Database(FileKeeper):
 
     async def fetch(self, work: Callable[[Fetch], T]) -> T:
         """`read` for what every run asks, at a fraction of the cost."""
-
-        def fetch() -> T:
-            with self._backend.fetching() as rows:
-                return work(rows)
-
-        return await self._run(fetch, self._connections)
+        return await self._run(partial(self._backend.fetch, work), self._connections)
 
     async def erase_deleted(self) -> None:
         """Clear every deleted row out of SQLite's files, or raise `StoreError`.

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import orjson
 import psycopg
@@ -31,6 +31,8 @@ from mainspring_starters.sql.changes import Batch, Blocked, Conflict, Refused
 from mainspring_starters.sql.libpq import batch_statement, execute, fetch
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.watchdog import Watchdog, is_readable
+
+T = TypeVar("T")
 
 _TRY_LOCK = b"SELECT pg_try_advisory_lock($1)"
 _UNLOCK = b"SELECT pg_advisory_unlock($1)"
@@ -89,10 +91,9 @@ class Postgres(Backend):
                     raise
                 raise Refused from error
 
-    @contextmanager
-    def fetching(self) -> Iterator[Fetch]:
+    def fetch(self, work: Callable[[Fetch], T]) -> T:
         with self._driver() as connection:
-            yield partial(fetch, connection)
+            return work(partial(fetch, connection))
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()

@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import cast
+from typing import TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect
 from sqlalchemy.dialects.sqlite import insert
@@ -17,6 +17,8 @@ from mainspring_starters.sql.changes import Batch, Conflict, Refused, Write
 from mainspring_starters.sql.lock_file import PRIVATE, LockFile
 from mainspring_starters.sql.settings import SqlSettings
 from mainspring_starters.sql.sqlite_path import MADE_IN_CONFIG_DIR, locate
+
+T = TypeVar("T")
 
 
 class Sqlite(Backend):
@@ -35,6 +37,7 @@ class Sqlite(Backend):
             )
         self._timeout = settings.timeout
         self._locks: LockFile | None = None
+        self._idle: list[sqlite3.Connection] = []
         self.name = str(self._path)
         self.files = [Path(self.name + end) for end in ("", "-wal", "-shm", "-journal", "-locks")]
         self._engine = create_engine(
@@ -68,23 +71,19 @@ class Sqlite(Backend):
             yield connection
 
     def commit(self, batch: Batch, patient: bool) -> None:
-        with self._driver() as connection:
+        connection = self._take()
+        try:
             connection.execute("BEGIN IMMEDIATE")
-            try:
-                for write, rows in batch.items():
-                    count = connection.executemany(_statement(write), rows).rowcount
-                    if write.matching and count < len(rows):
-                        raise Conflict
-                connection.commit()
-            except sqlite3.IntegrityError as error:
-                raise Conflict from error
-            except sqlite3.Error as error:
-                raise Refused from error
+            _write(connection, batch)
+        finally:
+            self._give_back(connection)
 
-    @contextmanager
-    def fetching(self) -> Iterator[Fetch]:
-        with self._driver() as connection:
-            yield lambda query, values: connection.execute(query, values).fetchall()
+    def fetch(self, work: Callable[[Fetch], T]) -> T:
+        connection = self._take()
+        try:
+            return work(lambda query, values: connection.execute(query, values).fetchall())
+        finally:
+            self._give_back(connection)
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
@@ -111,20 +110,44 @@ class Sqlite(Backend):
             self._locks.unlock(number, self)
 
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
         self._engine.dispose()
         if self._locks:
             self._locks.close(self)
             self._locks = None
 
-    @contextmanager
-    def _driver(self) -> Iterator[sqlite3.Connection]:
-        """The pool rolls back whatever is left open."""
-        with closing(self._engine.raw_connection()) as pooled:
-            yield cast(sqlite3.Connection, pooled.driver_connection)
+    def _take(self) -> sqlite3.Connection:
+        """From a pool of our own: SQLAlchemy's would add a tenth to a short run."""
+        with suppress(IndexError):
+            return self._idle.pop()
+        connection = sqlite3.connect(
+            self.name, self._timeout, isolation_level=None, check_same_thread=False
+        )
+        _configure(connection, None)
+        return connection
+
+    def _give_back(self, connection: sqlite3.Connection) -> None:
+        if connection.in_transaction:
+            connection.rollback()
+        self._idle.append(connection)
 
     def _use_wal(self) -> None:
         with self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def _write(connection: sqlite3.Connection, batch: Batch) -> None:
+    try:
+        for write, rows in batch.items():
+            count = connection.executemany(_statement(write), rows).rowcount
+            if write.matching and count < len(rows):
+                raise Conflict
+        connection.commit()
+    except sqlite3.IntegrityError as error:
+        raise Conflict from error
+    except sqlite3.Error as error:
+        raise Refused from error
 
 
 @cache

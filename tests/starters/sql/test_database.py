@@ -174,13 +174,18 @@ async def test_a_server_that_stops_answering_is_given_up_on(url_of):
         assert (await app.agent.run("a")).text == "Handled 1."
 
 
+def limit_pages(app, count):
+    """On the connection that runs use."""
+    return app.get(Database).fetch(lambda fetch: fetch(f"PRAGMA max_page_count = {count}", {}))
+
+
 async def test_a_full_disk_gives_a_clear_error_and_loses_nothing():
     async with Refunds(config={"sql": {"pool_size": 1}}) as app:
         earlier = await app.agent.run("a", conversation_id="c")
-        await execute(app, "PRAGMA max_page_count = 1")  # no page more than it has
+        await limit_pages(app, 1)  # no page more than it has
         with pytest.raises(StoreError, match="disk is full"):
             await app.agent.run("b" * 50_000, conversation_id="c")
-        await execute(app, "PRAGMA max_page_count = 100000")
+        await limit_pages(app, 100_000)
         later = await app.agent.run("c", conversation_id="c")
         assert await app.get(ChatMemory).messages("c") == earlier.messages + later.messages
     assert refunded() == ["a", "c"]

@@ -4,11 +4,13 @@ The SDK's decoder hides whether `[DONE]` came, drops `error:` fields and costs a
 every line.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
 DONE = object()
+_NOTHING_YET = object()
 
 
 class EventDecoder:
@@ -19,42 +21,43 @@ class EventDecoder:
         self._data: list[bytes] = []  # of an event whose JSON spans lines
         self.other_lines: list[bytes] = []  # the whole body, if the server did not stream
 
-    def feed(self, chunk: bytes) -> list[Any]:
-        """The payloads completed by `chunk`. Raises `ValueError` on one that is not JSON."""
+    def feed(self, chunk: bytes) -> Iterator[Any]:
+        """The payloads completed by `chunk`. Raises `ValueError` on one that is not JSON.
+
+        They come one at a time: thousands held at once would set off the garbage collector.
+        """
         end = chunk.rfind(b"\n") + 1
         if not end:
             self._partial.append(chunk)
-            return []
+            return
         whole = b"".join([*self._partial, chunk[:end]])
         self._partial = [chunk[end:]]
-        payloads: list[Any] = []
         for line in whole.splitlines():
-            if line.startswith(b"data:"):
-                self._read_data(line[5:], payloads)
-            elif not line:
+            if not line:
                 if self._data:
-                    payloads.append(orjson.loads(b"\n".join(self._data)))
-                    self._data = []
+                    data, self._data = self._data, []
+                    yield orjson.loads(b"\n".join(data))
+            elif line.startswith(b"data:"):
+                if (payload := self._read_data(line[5:])) is not _NOTHING_YET:
+                    yield payload
             elif line.startswith(b"error:"):
-                payloads.append({"error": _loads_or_text(line[6:])})
+                yield {"error": _loads_or_text(line[6:])}
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 self.other_lines.append(line)
-        return payloads
 
-    def finish(self) -> list[Any]:
+    def finish(self) -> Iterator[Any]:
         return self.feed(b"\n\n")
 
-    def _read_data(self, data: bytes, payloads: list[Any]) -> None:
-        if self._data:
+    def _read_data(self, data: bytes) -> Any:
+        if not self._data:
+            try:
+                return orjson.loads(data)
+            except ValueError:
+                if data.strip() == b"[DONE]":
+                    return DONE
+        if self._data or data.strip():
             self._data.append(data)
-            return
-        try:
-            payloads.append(orjson.loads(data))
-        except ValueError:
-            if data.strip() == b"[DONE]":
-                payloads.append(DONE)
-            elif data.strip():
-                self._data.append(data)
+        return _NOTHING_YET
 
 
 def _loads_or_text(data: bytes) -> Any:
