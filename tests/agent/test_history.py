@@ -284,3 +284,30 @@ async def test_one_huge_result_is_shortened_and_costs_no_earlier_turn(bank, mode
         await talk(app, [2])
     assert (model.heard_of(), model.summaries) == (numbered(3), [])
     assert 300 < model.turns[-1][-1].tokens < 450
+
+
+async def test_a_huge_result_crowds_no_earlier_turn_out_of_the_summary(bank, model):
+    def export() -> str:
+        return "1234,5678\n" * 9000
+
+    agents = {"default": {"history": {"max_tokens": 600}, "max_tokens": 20_000}}
+    async with bank(*[model] * 20, tools=[export], agents=agents) as app:
+        await talk(app, [0])
+        model.steps = [call("export")]
+        await talk(app, [1, 2])
+    assert model.summaries and model.heard_of() == numbered(3)
+
+
+async def test_what_a_guard_rail_tells_users_is_no_summary(model):
+    class Guard(Advisor):
+        def before_turn(self, request):
+            return replace(request, messages=[*request.messages, Message("user", "Be kind.")])
+
+        async def advise(self, request, call_next):
+            await call_next(request)
+            return ChatResponse(Message("assistant", "Please ask our staff."))
+
+    agent = {"history": {"max_tokens": 600}, "advisors": [Guard]}
+    async with scripted(AgentStarter, *[model] * 99, agent=agent) as app:
+        await talk(app, range(14))
+    assert model.summaries[0].endswith("summary alone.") and model.heard_of() == numbered(14)

@@ -1,17 +1,27 @@
 """A run that a tool asks for counts as part of its caller's."""
 
 import asyncio
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import pytest
 
-from mainspring import Agent, MainspringError, Principal, Qualifier, ToolContext, tool
+from mainspring import (
+    Agent,
+    MainspringError,
+    Principal,
+    Qualifier,
+    RunConflictError,
+    ToolContext,
+    tool,
+)
 from mainspring.testing import call
-from tests.support.apps import results, scripted
+from tests.support.apps import outcomes, results, scripted
 from tests.support.bank import Secrets
 from tests.support.fate import Shop
+from tests.support.services import until
 
 ANN = Principal("ann", claims={"tenant": "acme"})
 HERE = {"conversation_id": "c", "principal": ANN}
@@ -113,3 +123,52 @@ async def test_it_has_its_callers_principal_and_variables(bank):
     async with bank(*steps, tools=[Desk, whose]) as app:
         await app.agent.run("Go", principal=ANN, variables={"plan": "gold"})
     assert seen == [(ANN, {"plan": "gold"})]
+
+
+BIG, BOB = call("pay", to="eve", amount=600), call("pay", to="bob")
+
+
+async def approve_the_paused(app):
+    [paused] = await app.runs.find(statuses=["paused"])
+    return await app.runs.resume(paused.info.run_id, {paused.pending[0].id: True})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_after_a_pause_it_still_repeats_none_of_its_callers_writes(bank, order):
+    one, other = [[BOB], [call("ask_billing", task="Pay"), BIG]][::order]
+    async with bank(*one, *other, "Waits.", BOB, "Done.", tools=[Desk]) as app:
+        await app.agent.run("Go", **HERE)
+        assert outcomes(await approve_the_paused(app)) == ["success", "denied"]
+    assert [to for to, _ in app.paid] == ["bob", "eve"]
+
+
+async def test_after_a_pause_it_still_knows_the_conversations_doubts_and_secrets(bank):
+    first = call("sign_in", password="hunter2"), BOB, "Unsure."
+    second = call("ask_billing", task="Pay"), BIG, "Waits."
+    async with bank(
+        *first, *second, call("mail", body="hunter2"), BOB, tools=[Desk, Secrets]
+    ) as app:
+        app.faults.append(TimeoutError())
+        for _ in range(2):
+            await app.agent.run("Go", **HERE)
+        assert (await approve_the_paused(app)).status == "paused"
+        assert "hunter2" not in str(await app.trail())
+    assert [to for to, _ in app.paid] == ["bob", "eve"]
+
+
+async def test_a_tool_that_has_timed_out_may_ask_no_more(bank):
+    may_ask, errors = threading.Event(), []
+
+    @tool(timeout=0.05)
+    def ask_late() -> None:
+        may_ask.wait()
+        try:
+            app.ask("Pay", agent="billing")
+        except RunConflictError as error:
+            errors.append(error)
+
+    async with bank(call("ask_late"), "Unsure.", BOB, tools=[ask_late]) as app:
+        await app.agent.run("Go", **HERE)
+        may_ask.set()
+        await until(lambda: errors)
+    assert not app.paid

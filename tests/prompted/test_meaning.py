@@ -291,3 +291,13 @@ async def test_even_its_call_needs_confirming_before_a_closing_marker(server, ru
     async with application(*tools(ran := []))(config=server.config(model="gpt-6-luna")) as app:
         await run(app.agent)
     assert (ran, len(server.requests)) == ([], 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "reasoning"),
+    [("m", "A list.\n</think>"), ("claude-5", "<thinking> a list</thinking>")],
+)
+async def test_reasoning_ends_where_no_sentence_goes_on(server, run, model, reasoning):
+    server.script(f"{reasoning}* one")
+    async with application()(config=server.config(model=model)) as app:
+        assert (await run(app.agent)).text == "* one"

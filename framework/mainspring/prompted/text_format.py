@@ -19,6 +19,8 @@ INDENT = r"^[ \t]{0,12}"
 _OPENING_FENCE = Pattern(r"```\w{0,20}")
 _CLOSING_FENCE = Pattern(SPACE + "```")
 _NO_ARGUMENTS = Pattern(r"<[|｜](?:call|tool[▁_ ]call[▁_ ]end)[|｜]>")
+_ANY_TAG = re.compile(r"<(/?)([^<>\s]{1,128})>?")
+_NAME_IN_A_TAG = re.compile(rf"""[<>="]\s?({NAME})(?=\s?[<>="])""")
 _NO_MORE_WORDS = re.compile(r"[\s,;]*(?:<|\Z)")
 _WORDS_GO_ON = Pattern(r" {1,2}[^\s{\[<`]|[,.，。、)）\u4e00-\u9fff]")
 
@@ -89,10 +91,10 @@ def read_json_arguments(scan: Scan, name: str) -> Reading[None]:
 class TaggedArguments:
     """Arguments whose values stand unquoted between tags."""
 
-    def __init__(self, scan: Scan, name: str, tag: re.Pattern[str]) -> None:
-        """`tag` matches those that open and close an argument, however they are misspelt."""
+    def __init__(self, scan: Scan, name: str, key: Pattern, tag: re.Pattern[str]) -> None:
+        """`key` opens an argument. `tag` matches the tags around one, however they are misspelt."""
         scan.name = name
-        self._scan, self._name, self._tag = scan, name, tag
+        self._scan, self._name, self._key, self._tag = scan, name, key, tag
         self.values: dict[str, Any] = {}
         self.typed = partial(typed, schema=scan.schema(name))
 
@@ -120,16 +122,19 @@ class TaggedArguments:
 
     def _may_have_overrun(self, key: str, value: str) -> bool:
         """A value can quote tags. But it may also have swallowed its end, and the next argument."""
-        if not (tags := list(self._tag.finditer(value))):
-            return value.rstrip().endswith(f"</{key}>") and f"<{key}" not in value
-        first, last = tags[0], tags[-1]
-        if self._name not in self._scan.tools or (
-            first[0].startswith("</") and _NO_MORE_WORDS.match(value, first.end())
-        ):
+        if not (first := _ANY_TAG.search(value)):
+            return False
+        own, is_unopened = list(self._tag.finditer(value)), bool(first[1])
+        could_close_it = first[2] == key or self._tag.match(first[0])
+        if is_unopened and could_close_it and _NO_MORE_WORDS.match(value, first.end()):
             return True
+        if self._name not in self._scan.tools or not (own or is_unopened):
+            return bool(own)
         unsent = self._scan.schema(self._name).get("properties", {}).keys() - self.values.keys()
-        named = unsent & {*re.findall(NAME, value[first.start() :])}
-        return bool(named or (unsent and not last[0].startswith("</")))
+        if unsent & {*_NAME_IN_A_TAG.findall(value, first.start())}:
+            return True
+        took_its_end = own and not own[-1][0].startswith("</")
+        return bool(unsent and took_its_end and self._key.whole.search(value))
 
 
 def refuse_end(scan: Scan) -> Reading[None]:

@@ -67,6 +67,8 @@ class RunState:
     created_at: float = field(default_factory=time.time)
     request: RunRequest = field(default_factory=RunRequest)
     context: str | None = None  # what `before_run` added to the question, once it has been asked
+    # The run whose tool asked for this one, and those that outlasted a tool of this one's.
+    relatives: tuple[str, ...] = ()
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         """The calls of the last turn that have no result yet."""

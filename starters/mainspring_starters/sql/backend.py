@@ -28,8 +28,8 @@ class Backend(Protocol):
 
     def transaction(self, *, writing: bool) -> AbstractContextManager[Connection]: ...
 
-    def commit(self, batch: Batch, patient: bool) -> None:
-        """One transaction. After `Refused`, none has landed. If `patient`, never `Blocked`."""
+    def commit(self, batch: Batch) -> None:
+        """One transaction. After `Refused`, none has landed."""
 
     def fetch(self, work: Callable[[Fetch], T]) -> T: ...
 

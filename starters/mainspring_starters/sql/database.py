@@ -56,7 +56,7 @@ class Database(FileKeeper):
         self._locker = asyncio.Semaphore(1)
         self._threads = Workers(settings.pool_size + 1)
         self._local_lock = Locks().held
-        self._commits = GroupCommit(self._commit)
+        self._commits = GroupCommit(self._commit, settings.timeout)
         self._closed = False
 
     @property
@@ -175,10 +175,8 @@ class Database(FileKeeper):
         except OSError as error:
             raise self._failure(error) from None
 
-    async def _commit(self, batch: Batch, patient: bool) -> None:
-        await self._run(
-            lambda: self._backend.commit(batch, patient), self._writers, self._connections
-        )
+    async def _commit(self, batch: Batch) -> None:
+        await self._run(lambda: self._backend.commit(batch), self._writers, self._connections)
 
     async def _empty_log(self) -> None:
         """An attempt holds writers up while it waits for readers, so it is short and repeated."""

@@ -1,6 +1,8 @@
 """One transaction, and one wait for the disk, for all the changes that are ready."""
 
 import asyncio
+import math
+import time
 from collections.abc import Awaitable, Callable
 
 from mainspring import StoreError
@@ -16,8 +18,9 @@ _Waiting = list[tuple[Change, asyncio.Future[None]]]
 class GroupCommit:
     """Changes land in order, but for one that is blocked. One's failure is not another's."""
 
-    def __init__(self, commit: Callable[[Batch, bool], Awaitable[None]]) -> None:
-        self._commit = commit
+    def __init__(self, commit: Callable[[Batch], Awaitable[None]], timeout: float) -> None:
+        self._commit, self._timeout = commit, timeout
+        self._retrying = asyncio.Lock()  # so that blocked changes take one connection between them
         self._waiting: _Waiting = []
         self._task: asyncio.Task[None] | None = None
         self._apart: set[asyncio.Task[None]] = set()
@@ -58,15 +61,21 @@ class GroupCommit:
             group, self._waiting = self._waiting[:MAX_CHANGES], self._waiting[MAX_CHANGES:]
             await self._land(group)
 
-    async def _land(self, group: _Waiting, *, patient: bool = False) -> None:
+    async def _land_apart(self, group: _Waiting, deadline: float | None) -> None:
+        deadline = deadline or time.monotonic() + self._timeout
+        await asyncio.sleep(LONGEST_DELAY)
+        async with self._retrying:
+            await self._land(group, deadline)
+
+    async def _land(self, group: _Waiting, deadline: float | None = None) -> None:
         try:
-            await self._commit(batch_of(change for change, _ in group), patient)
+            await self._commit(batch_of(change for change, _ in group))
         except Refused as refusal:
             if len(group) > 1:
                 await self._land(group[: len(group) // 2])
                 await self._land(group[len(group) // 2 :])
-            elif isinstance(refusal, Blocked):  # it waits apart, and holds no other up
-                self._apart.add(task := asyncio.create_task(self._land(group, patient=True)))
+            elif isinstance(refusal, Blocked) and time.monotonic() < (deadline or math.inf):
+                self._apart.add(task := asyncio.create_task(self._land_apart(group, deadline)))
                 task.add_done_callback(self._apart.discard)
             else:
                 group[0][1].set_exception(refusal)

@@ -36,12 +36,12 @@ def fetch(connection: psycopg.Connection[Any], query: str, values: Row) -> list[
 
 
 @lru_cache(maxsize=256)
-def batch_statement(writes: tuple[Write, ...], patient: bool) -> bytes:
+def batch_statement(writes: tuple[Write, ...]) -> bytes:
     """A whole batch in one round trip. Each write's rows are one parameter, as JSON.
 
     An update that misses a row divides by zero, since SQL has no other way to undo the rest.
     """
-    steps, checks = [], ["1" if patient else "set_config('lock_timeout', '50ms', true)"]
+    steps, checks = [], ["set_config('lock_timeout', '50ms', true)"]
     for number, write in enumerate(writes, 1):
         table, given = write.table, f"given{number}"
         steps.append(

@@ -47,10 +47,11 @@ class Postgres(Backend):
         self.name = url.set(query={}).render_as_string()
         self.max_writers = settings.pool_size
         self._timeout = settings.timeout
-        defaults = {"connect_timeout": math.ceil(self._timeout), "client_encoding": "utf8"}
+        defaults = {"connect_timeout": math.ceil(self._timeout)}
         self._engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={key: value for key, value in defaults.items() if key not in url.query},
+            connect_args={key: value for key, value in defaults.items() if key not in url.query}
+            | {"client_encoding": "utf8"},
             isolation_level="READ COMMITTED",
             pool_size=settings.pool_size + 1,
             pool_use_lifo=True,
@@ -74,18 +75,18 @@ class Postgres(Backend):
         with self._engine.connect() as connection, self._watched(connection), connection.begin():
             yield connection
 
-    def commit(self, batch: Batch, patient: bool) -> None:
+    def commit(self, batch: Batch) -> None:
         with self._driver() as connection:
             try:
                 execute(
                     connection,
-                    batch_statement(tuple(batch), patient),
+                    batch_statement(tuple(batch)),
                     *map(orjson.dumps, batch.values()),
                 )
             except (psycopg.IntegrityError, psycopg.errors.DivisionByZero) as error:
                 raise Conflict from error
             except psycopg.Error as error:
-                if isinstance(error, psycopg.errors.LockNotAvailable) and not patient:
+                if isinstance(error, psycopg.errors.LockNotAvailable):
                     raise Blocked from error
                 if connection.closed or not error.sqlstate:
                     raise

@@ -70,7 +70,7 @@ class Sqlite(Backend):
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
 
-    def commit(self, batch: Batch, patient: bool) -> None:
+    def commit(self, batch: Batch) -> None:
         connection = self._take()
         try:
             connection.execute("BEGIN IMMEDIATE")

@@ -35,9 +35,9 @@ def commits(monkeypatch):
     seen = []
     for backend in (Sqlite, Postgres):
 
-        def commit(self, batch, patient, real=backend.commit):
+        def commit(self, batch, real=backend.commit):
             seen.append({write.table.name.removeprefix("mainspring_") for write in batch})
-            real(self, batch, patient)
+            real(self, batch)
 
         monkeypatch.setattr(backend, "commit", commit)
     return seen
@@ -150,9 +150,9 @@ async def test_a_crash_at_any_commit_pays_once_and_leaves_a_true_record(
     with monkeypatch.context() as patch:
         for backend in (Sqlite, Postgres):
 
-            def commit(self, batch, patient, real=backend.commit):
+            def commit(self, batch, real=backend.commit):
                 if (number := next(numbers)) < fatal or (number == fatal and lands):
-                    real(self, batch, patient)
+                    real(self, batch)
                 if number >= fatal:
                     raise OSError("The process is gone.")
 
@@ -189,19 +189,35 @@ async def test_a_conversation_too_long_to_keep_decoded_is_read_again(config, mon
     assert "".join(m.content[0] for m in app.model.requests[-1].messages) == "1a2b3"
 
 
-async def test_a_row_that_someone_holds_keeps_only_its_own_run_waiting(url_of):
+async def test_rows_that_someone_holds_keep_only_their_own_runs_waiting(url_of):
+    def ask(keys):
+        return asyncio.gather(*(app.agent.run("Go", conversation_id=key) for key in keys))
+
     url = url_of("postgres")
-    async with scripted(Shop, *["Done."] * 9, config={"sql": {"url": url}}) as app:
-        await app.agent.run("Go", conversation_id="held")
+    async with scripted(Shop, *["Done."] * 20, config={"sql": {"url": url, "pool_size": 2}}) as app:
+        await ask("123")
         with psycopg.connect(url) as other:
             other.execute("UPDATE mainspring_conversations SET title = 'Mine'")
-            held, *free = (
-                asyncio.create_task(app.agent.run("Go", conversation_id=key))
-                for key in ("held", *"abcde")
-            )
-            await asyncio.wait_for(asyncio.gather(*free), 10)
+            held = ask("123")
+            await asyncio.wait_for(ask("abcde"), 10)
             assert not held.done()
-        assert (await held).text == "Done."
+        assert [result.text for result in await held] == ["Done."] * 3
+
+
+async def test_a_row_that_stays_held_is_given_up_on(url_of):
+    url = url_of("postgres")
+    async with scripted(Shop, "Done.", config={"sql": {"url": url, "timeout": 0.5}}) as app:
+        await app.agent.run("Go", conversation_id="c")
+        with psycopg.connect(url) as other, pytest.raises(StoreError, match="lock timeout"):
+            other.execute("UPDATE mainspring_conversations SET title = 'Mine'")
+            await app.agent.run("Go", conversation_id="c")
+
+
+async def test_text_is_whole_whatever_encoding_the_address_asks_for(url_of):
+    config = {"sql": {"url": url_of("postgres") + "?client_encoding=latin1"}}
+    async with scripted(Shop, "退款", config=config) as app:
+        result = await app.agent.run("café", conversation_id="c")
+        assert (await app.runs.get(result.run_id)).messages == result.messages
 
 
 async def test_changing_a_result_changes_no_history(config):

@@ -9,7 +9,8 @@ from mainspring.agent.run.closing import SUPERSEDED, close_stored, decisions_for
 from mainspring.agent.run.idempotency import check_same_request, going_on
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.limits import check_budget, check_steps
-from mainspring.agent.run.run import Model, Run
+from mainspring.agent.run.requests import Model
+from mainspring.agent.run.run import Run, asking_call
 from mainspring.agent.run.runtime import AgentParts, Runtime
 from mainspring.messages.errors import InputError, LimitError, RunConflictError
 from mainspring.messages.message import Message
@@ -30,6 +31,8 @@ async def run_for(job: Job, parent: Run | None) -> Run | RunState:
         check_same_request(job, state)
         return state if state.status in ("completed", "paused") else await _go_on(job)
     state = RunState(job.info, [job.question], has_key=job.by_key, request=job.request)
+    if parent is None and (asking := asking_call(job)):
+        state.relatives = (asking[0].state.info.run_id,)
     model = await _model_for(job.agent, state)
     run = Run(job, state, await _open_conversation(job, state), parent, model)
     if run.toolbox.searchable:
@@ -89,9 +92,28 @@ async def _go_on(job: Job) -> Run:
 async def _taken_up(job: Job, state: RunState, parent: Run | None) -> Run:
     model = await _model_for(job.agent, state)
     run = Run(job, state, await _conversation_of(job, state), parent, model)
+    await _recall_relatives(run)
     if state.messages[-1].role == "assistant" and state.messages[-1].outcome:
         run.ledger.add(going_on(state.messages[0]))
     return run
+
+
+async def _recall_relatives(run: Run) -> None:
+    """They shared their writes and secrets in memory, until one of them paused or was lost."""
+    runtime, waiting = run.runtime, list(run.state.relatives)
+    seen = {each.state.info.run_id for each in (*run.lineage, run)}
+    while waiting:
+        if (run_id := waiting.pop()) in seen or not (state := await runtime.runs.load(run_id)):
+            continue
+        seen.add(run_id)
+        waiting += [*state.relatives, *filter(None, [state.info.parent_run_id])]
+        waiting += [key for entry in state.calls.values() for key in entry.asked]
+        waiting += [child_run_id(call.id) for call in state.open_calls()]
+        key, earlier = state.info.conversation_id, state.request.history
+        conversation = await recent_messages(runtime.memory, key) if key else earlier
+        run.ledger.writes.adopt(state.calls_so_far(), state.messages)
+        run.ledger.writes.adopt_conversation(conversation)
+        run.secrets.recall([*conversation, *state.messages])
 
 
 async def _model_for(agent: AgentParts, state: RunState) -> Model:

@@ -20,7 +20,7 @@ log = Log(__name__)
 
 async def fit_history(run: Run) -> None:
     """Before a turn."""
-    if run.history.can_be_cut and (room := run.room_for_history()):
+    if run.history.can_be_cut and (room := run.requests.room_for_history()):
         earlier, own = run.history.earlier_and_own()
         if is_mostly_results(own, room):  # its results will be shortened, whatever is cut
             if tokens_of(earlier) > room // 2:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from mainspring.agent.run.run import live_run
+from mainspring.agent.run.run import Run, live_run
 from mainspring.messages.errors import LimitError, RunConflictError
 from mainspring.messages.runs import RunInfo
 from mainspring.tools.invoker import current_call
@@ -13,6 +13,11 @@ HANDOVER_WAIT = 0.5
 
 async def check_nesting(info: RunInfo) -> None:
     """Refuse what would recur without end, or wait for a lock that its own caller holds."""
+    call = current_call.get(None)
+    if call and isinstance(call.host, Run) and call.call_id in call.host.abandoned_calls:
+        raise RunConflictError(
+            "The tool that asks has timed out, or was cancelled. It may ask no more."
+        )
     if (caller := live_run()) is None:
         return
     enclosing = list(caller.enclosing())

@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -16,41 +15,31 @@ from mainspring.agent.run.history import History
 from mainspring.agent.run.job import Job
 from mainspring.agent.run.ledger import Ledger
 from mainspring.agent.run.limits import check_budget
+from mainspring.agent.run.requests import Model, Requests
 from mainspring.agent.run.runtime import ChosenClient
 from mainspring.agent.run.secrets import SecretArguments
 from mainspring.agent.run.writes import Writes
 from mainspring.messages.errors import InputError
 from mainspring.messages.events import Event, ToolEvent, ToolPaused
 from mainspring.messages.json_data import json_object
-from mainspring.messages.message import EndedCall, Message, tokens_of
+from mainspring.messages.message import EndedCall, Message
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision
 from mainspring.messages.turn import ChatRequest, ChatResponse
 from mainspring.messages.usage import Usage
 from mainspring.models.chat_client import OnDelta
-from mainspring.models.middleware.trimming import fitted
 from mainspring.models.typed_output import output_type
-from mainspring.stores.run_state import RunState
+from mainspring.stores.run_state import UNFINISHED, RunState
 from mainspring.support.redaction import Redactor
 from mainspring.tools.call_context import CallHost, ToolContext, ToolResult
 from mainspring.tools.invoker import current_call
 from mainspring.tools.managed import ManagedTool
 from mainspring.tools.masking import mask, mask_copies
-from mainspring.tools.toolbox import MAX_FOUND
 from mainspring.tools.values import Clearance
 
 _COPY_IS_MASKED = "An argument repeats a secret of another call, and is masked here."
 
 current_run: ContextVar["Run | None"] = ContextVar("mainspring_run", default=None)
-
-
-@dataclass(frozen=True, slots=True)
-class Model:
-    """Whom a run asks, and how."""
-
-    chosen: ChosenClient
-    system: str = ""
-    params: dict[str, Any] = field(default_factory=dict)
 
 
 class Run(CallHost):
@@ -64,47 +53,51 @@ class Run(CallHost):
     ) -> None:
         self.job, self.state, self.agent = job, state, job.agent
         self.settings, self.runtime = job.agent.settings, job.runtime
-        self.model = model or Model(ChosenClient(job.agent.client))
-        self.keys: tuple[str, ...] = (
-            *(parent.keys if parent else ()),
-            *filter(None, [self.model.chosen.key]),
-        )
-        self.redactor = self.widened(self.runtime.redactor)
+        self.model = model = model or Model(ChosenClient(job.agent.client))
         self.joins_conversation = bool(state.info.conversation_id) and not self.awaits_advice
-        self.task = asyncio.current_task()
-        self.is_over = False
-        self.is_observed: bool = bool(
-            job.sink or self.runtime.listeners.members or (parent and parent.is_observed)
-        )
-        self.caller = live_run()  # the run whose tool or advisor asked for this one
-        self.history = History(conversation, state)
+        self.task, self.is_over = asyncio.current_task(), False
+        self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
+        self.toolbox = job.agent.toolbox(job.tools)
         self.output = output_type(job.output, state.output_schema)
         state.output_schema = self.output.schema if self.output else None
-        self.toolbox = job.agent.toolbox(job.tools)
+
+        # Other runs. It is a sub-agent of those in its lineage.
         self.lineage: list[Run] = [*parent.lineage, parent] if parent else []
-        sharer = self.caller if self.caller and self.caller.shares_with(job) else None
-        shared = sharer.ledger.writes if sharer else None
+        self.caller = live_run()  # the run whose tool or advisor asked for this one
+        self.children: dict[str, list[Run]] = {}  # by the open call that started them
+        self.abandoned_calls: tuple[str, ...] = ()  # their threads may go on
+        above = parent or (self.caller if self.caller and self.caller.shares_with(job) else None)
+
+        # What it shares with them.
+        shared = above.ledger.writes if above else None
         writes = parent.ledger.writes if parent else Writes(conversation, shared)
         self.ledger: Ledger = Ledger(state, self.toolbox.tools, writes)
-        self.secrets: SecretArguments = (
-            above.secrets if (above := parent or sharer) else SecretArguments()
-        )
+        self.secrets: SecretArguments = above.secrets if above else SecretArguments()
+        own_key = [model.chosen.key] if model.chosen.key else []
+        self.keys: list[str] = [*(above.keys if above else ()), *own_key]
+        self.redactor = self.widened(self.runtime.redactor)
         # A pause is announced once the outermost run has saved it.
         self.unannounced: deque[tuple[Run, ToolPaused]] = parent.unannounced if parent else deque()
-        self.children: dict[str, list[Run]] = {}  # by the open call that started them
+        is_watched = bool(job.sink or self.runtime.listeners.members)
+        self.is_observed: bool = is_watched or bool(parent and parent.is_observed)
+
+        # Its turns.
+        self.history = History(conversation, state)
+        instructions = [model.system, self.output.instruction if self.output else ""]
+        system = self.redactor.text("\n\n".join(filter(None, instructions)))
+        bound = self.settings.history.max_tokens
+        self.requests = Requests(
+            model, state, self.history, self.toolbox, system=system, bound=bound
+        )
         self.early: dict[str, asyncio.Task[ToolResult]] = {}
         self.shown: list[str] = []  # the text that was streamed, of a reply that is not yet whole
-        self.deadline = asyncio.timeout(self.settings.timeout - state.elapsed)
-        self.shared_store = self.runtime.shared_store if state.info.conversation_id else None
-        self._queued = QueuedRecords(self.save)
-        self.saved_moves = 0
         self._unread: Sequence[Message] | None = None
-        self._saving = asyncio.Lock()
-        self._clock = time.monotonic()
-        self._specs = self.toolbox.specs(state.info.principal, state.found_tools)
-        instructions = [self.model.system, self.output.instruction if self.output else ""]
-        system = self.redactor.text("\n\n".join(filter(None, instructions)))
-        self._opening = [Message("system", system)] if system else []
+
+        # Its saves.
+        self.shared_store = self.runtime.shared_store if state.info.conversation_id else None
+        self.saved_moves, self._queued = 0, QueuedRecords(self.save)
+        self._saving, self._clock = asyncio.Lock(), time.monotonic()
+
         for toolbox in (self.toolbox, *(a.toolbox() for a in self.runtime.agents.values())):
             self.secrets.watch(toolbox.with_secrets)
         self.secrets.recall(self.history.whole())
@@ -134,27 +127,6 @@ class Run(CallHost):
         A write for someone else is another write, whatever its arguments.
         """
         return job.runtime is self.runtime and job.info.owner == self.state.info.owner
-
-    def request(self) -> ChatRequest:
-        request = ChatRequest(
-            [*self._opening, *self.history.to_send()],
-            self._specs,
-            output_schema=self.state.output_schema,
-            params=deepcopy(self.model.params) if self.model.params else {},
-            run=self.state.info,
-            can_be_cut=self.history.can_be_cut,
-        )
-        if bound := self.settings.history.max_tokens:  # this run's own results can pass it
-            return fitted(request, bound + tokens_of(self._opening))
-        return request
-
-    def room_for_history(self) -> int | None:
-        """In tokens, for all messages but the system prompt."""
-        window, bound = self.model.chosen.window, self.settings.history.max_tokens
-        if not (room := window and window.room(self._specs, self.model.params)):
-            return bound
-        room = max(room - tokens_of(self._opening), room // 4)
-        return min(room, bound or room)
 
     async def unread_messages(self) -> Sequence[Message]:
         """Those of its conversation that a summary made it needless to read."""
@@ -207,10 +179,9 @@ class Run(CallHost):
             if self.state.info.notes:
                 _check_notes(self.state.info.notes)
             store, moves = self.shared_store, self.ledger.moves
+            save = store.save_with_conversation if store else self.runtime.runs.save
             try:
-                await (store.save_with_conversation if store else self.runtime.runs.save)(
-                    self.state
-                )
+                await save(self.state)
                 self.saved_moves = moves
             finally:
                 if self._queued:
@@ -263,16 +234,18 @@ class Run(CallHost):
         self._queued.check_start(call.id)
 
     def ended(self, call: ToolCall, result: ToolResult) -> None:
+        if result.outcome == "unknown":
+            self.abandoned_calls += (call.id,)
         for child in self.children.pop(call.id, ()):
+            if child.state.status in UNFINISHED and not child.lineage:
+                self.state.relatives += (child.state.info.run_id,)
             self.ledger.note_sub_agent(call.id, child.calls_so_far())
             if result.outcome == "unknown" and child.task and not child.is_over:
                 child.task.cancel()  # as in a thread that has timed out: it must not write on
         self.ledger.end(call, result)
 
     def reveal(self, tool_names: Collection[str]) -> None:
-        earlier = [name for name in self.state.found_tools if name not in tool_names]
-        self.state.found_tools = [*earlier, *tool_names][-MAX_FOUND:]
-        self._specs = self.toolbox.specs(self.state.info.principal, self.state.found_tools)
+        self.requests.reveal(tool_names)
 
     @contextmanager
     def waiting_for_approval(self) -> Iterator[None]:

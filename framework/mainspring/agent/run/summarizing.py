@@ -2,9 +2,9 @@
 
 import asyncio
 import math
+import sys
 from collections.abc import AsyncIterator, Sequence
 from copy import deepcopy
-from functools import partial
 from itertools import accumulate, takewhile
 
 from mainspring.agent.run.history import as_messages
@@ -38,7 +38,7 @@ async def summaries(
 ) -> AsyncIterator[tuple[str, int]]:
     """The summary as it grows, each time with how many of the last messages it still lacks."""
     text, piece = earlier, _piece_tokens(run)
-    left = messages[-_count_within(messages[::-1], piece * MAX_REQUESTS) :]
+    left = messages[-_count_within(messages[::-1], piece, MAX_REQUESTS) :]
     # The question has the other half of the run's time.
     deadline = (asyncio.get_running_loop().time() + (run.deadline.when() or math.inf)) / 2
     for _ in range(2 * MAX_REQUESTS):
@@ -75,10 +75,21 @@ def _has_spent_its_half(run: Run) -> bool:
 async def _ask(run: Run, earlier: str, messages: Sequence[Message], room: int, piece: int) -> str:
     """Through the agent's advisors, and with its `params`: either may keep text private."""
     words = max(min(room // 16, MAX_WORDS), 10)  # a word can be an id of four tokens
-    said = [*as_messages(earlier), *messages, Message("user", _INSTRUCTION.format(words))]
+    instruction = Message("user", _INSTRUCTION.format(words))
     params = {name: value for name, value in run.model.params.items() if name not in _FOR_ANSWERS}
-    request = ChatRequest(said, params=deepcopy(params), run=run.state.info)
-    response = await run.agent.advisors.around(partial(_ask_as_text, run, piece))(request)
+    replies: list[ChatResponse] = []
+
+    async def ask_model(request: ChatRequest) -> ChatResponse:
+        replies.append(await run.ask_model(_as_text(request, instruction, piece), None))
+        return replies[-1]
+
+    said = [*as_messages(earlier), *messages, instruction]
+    await run.agent.advisors.around(ask_model)(
+        ChatRequest(said, params=deepcopy(params), run=run.state.info)
+    )
+    if not replies:
+        raise OutputError("An advisor kept the request from the model.")
+    response = replies[-1]  # not what a guard rail would tell a user in its place
     if flaw := flaw_of(response):
         raise OutputError(f"The summary {flaw}.")
     if response.message.tool_calls:
@@ -86,14 +97,12 @@ async def _ask(run: Run, earlier: str, messages: Sequence[Message], room: int, p
     return _clipped(defuse(response.message.content.strip()), room // 2)
 
 
-async def _ask_as_text(run: Run, piece: int, request: ChatRequest) -> ChatResponse:
+def _as_text(request: ChatRequest, instruction: Message, piece: int) -> ChatRequest:
     """As one message, so that the model needs no tools and is not tempted to go on."""
-    *said, instruction = request.messages
-    lines = [_clipped(_line(message), piece) for message in said]
+    said = [message for message in request.messages if message != instruction]
+    lines = [_clipped(_line(message), _longest(message, piece)) for message in said]
     question = Message("user", "\n".join([*lines, "", instruction.content]))
-    return await run.ask_model(
-        ChatRequest([question], params=request.params, run=request.run), None
-    )
+    return ChatRequest([question], params=request.params, run=request.run)
 
 
 def _line(message: Message) -> str:
@@ -108,10 +117,17 @@ def _line(message: Message) -> str:
     return defuse(f"{speaker}: {' '.join(pieces)}")
 
 
-def _count_within(messages: Sequence[Message], tokens: int) -> int:
+def _longest(message: Message, piece: int) -> int:
+    """A long result is cut more than what was said, so that it crowds none of that out."""
+    if message.role == "tool":
+        return piece // 4
+    return sys.maxsize if message.outcome == "success" else piece  # the earlier summary stays whole
+
+
+def _count_within(messages: Sequence[Message], piece: int, pieces: int = 1) -> int:
     """How many of the first fit, and one at least."""
-    totals = accumulate(message.tokens for message in messages)
-    return max(len(list(takewhile(lambda total: total <= tokens, totals))), 1)
+    totals = accumulate(min(message.tokens, _longest(message, piece)) for message in messages)
+    return max(len(list(takewhile(lambda total: total <= piece * pieces, totals))), 1)
 
 
 def _clipped(text: str, tokens: int) -> str:

@@ -34,7 +34,7 @@ HIDDEN = "This tool is not on offer in this turn."
 async def take_turn(run: Run) -> ChatResponse:
     await fit_history(run)
     run.state.steps += 1
-    request = run.request()
+    request = run.requests.next()
     await run.emit(TurnStarted(run.state.steps, request))
     relay = _Relay(run)
     response = await _ask(run, request, relay)
@@ -53,7 +53,7 @@ async def advise_question(run: Run) -> str | None:
     """Keeps the context that advisors add. If one refuses, its reply is the run's answer."""
     if not run.awaits_advice:
         return None
-    request = run.request()
+    request = run.requests.next()
     # After a retry by key, the loop's own notes follow the question.
     end = len(request.messages) - len(run.state.messages) + 1
     given = await run.agent.advisors.before_run(replace(request, messages=request.messages[:end]))
@@ -78,7 +78,7 @@ async def _ask(run: Run, request: ChatRequest, relay: "_Relay") -> ChatResponse:
         for _ in run.history.withhold_suspects():
             await relay.receive(TextReset())
             try:
-                return await _fitting(run, run.request(), relay)
+                return await _fitting(run, run.requests.next(), relay)
             except ModelError as again:
                 if not is_rejection(again):
                     raise again from None
@@ -97,7 +97,7 @@ async def _fitting(run: Run, request: ChatRequest, relay: "_Relay") -> ChatRespo
             confirm = overflow.confirm if isinstance(overflow, HistoryTooLong) else None
         await relay.receive(TextReset())
         await cut_after_overflow(run)
-        request = run.request()
+        request = run.requests.next()
     if confirm:
         confirm()
     return response

@@ -68,6 +68,10 @@ class Writes:
         self.in_run.add_stored(c for c in calls if c.may_have_acted)
         self._stand_ins.update(stand_ins_in(messages))
 
+    def adopt_conversation(self, messages: Sequence[Message]) -> None:
+        self._unknown_in_earlier_runs.add_stored(calls_in_doubt(messages))
+        self._stand_ins.update(stand_ins_in(messages))
+
     def is_in_doubt(self, tool: ManagedTool, call: ToolCall, validated: Validated) -> bool:
         if self._unknown_in_earlier_runs.find(tool, call, validated):
             return True

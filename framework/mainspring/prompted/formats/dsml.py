@@ -25,7 +25,7 @@ _KEY = Pattern(rf'{SPACE}<{_PREFIX}parameter name="({NAME})"(?: string="(true|fa
 _VALUE_END = Pattern(
     rf"</{_PREFIX}parameter>(?={SPACE}(?:<{_PREFIX}parameter |</{_PREFIX}invoke>|{_AFTER}))"
 )
-_ANY_TAG = re.compile(rf"</?{_PREFIX}parameter\b>?")
+_ANY_TAG = re.compile(rf"</?{_PREFIX}param(?:eter)?\b", re.IGNORECASE)
 _END = Pattern(rf"{SPACE}(?:</{_PREFIX}invoke>|(?={_AFTER}))")
 
 
@@ -39,7 +39,7 @@ def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
         yield from read_json_arguments(scan, name)
         yield from scan.take(_END)
         return None
-    arguments = TaggedArguments(scan, name, _ANY_TAG)
+    arguments = TaggedArguments(scan, name, _KEY, _ANY_TAG)
     while parameter := (yield from scan.take(_KEY)):
         key, is_string = parameter.groups()
         text = yield from arguments.read_text(_VALUE_END)

@@ -16,7 +16,7 @@ from mainspring.prompted.text_format import (
 _AFTER = r"</tool_call>|<tool_call>|<\|observation\|>|\Z"
 _KEY = Pattern(rf"{SPACE}<arg_key>{SPACE}({NAME}){SPACE}</arg_key>{SPACE}<arg_value>")
 _VALUE_END = Pattern(rf"</arg_value>(?={SPACE}(?:<arg_key>|{_AFTER}))")
-_ANY_TAG = re.compile(r"</?arg_(?:key|value)\b>?")
+_ANY_TAG = re.compile(r"</?arg_?(?:key|value)\b", re.IGNORECASE)
 _END = Pattern(rf"{SPACE}(?={_AFTER})")
 
 
@@ -24,7 +24,7 @@ def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
     in_sentence = scan.after_prose and scan.mid_line
     if in_sentence and header[1] not in scan.tools and not (yield from scan.peek(_KEY)):
         raise NotACall
-    arguments = TaggedArguments(scan, header[1], _ANY_TAG)
+    arguments = TaggedArguments(scan, header[1], _KEY, _ANY_TAG)
     while key := (yield from scan.take(_KEY)):
         text = yield from arguments.read_text(_VALUE_END)
         arguments.add(key[1], arguments.typed(text, key[1]))

@@ -17,14 +17,14 @@ _TAG = Pattern(
 )
 _OPENS_A_CALL = Pattern(rf"{SPACE}(?:<parameter=|</function>)")
 _QUOTED_CALL_END = Pattern(r"</function>")
-_ANY_TAG = re.compile(r"</?parameter\b>?")
+_ANY_TAG = re.compile(r"</?param(?:eter)?\b", re.IGNORECASE)
 _EDGE_NEWLINES = re.compile(r"\A\r?\n|\r?\n\Z")
 
 
 def _read(scan: Scan, header: re.Match[str]) -> Reading[None]:
     if scan.after_prose and scan.mid_line and not (yield from scan.peek(_OPENS_A_CALL)):
         raise NotACall
-    arguments = TaggedArguments(scan, header[1], _ANY_TAG)
+    arguments = TaggedArguments(scan, header[1], _KEY, _ANY_TAG)
     known = set(scan.schema(header[1]).get("properties", ()))
     while key := (yield from scan.take(_KEY)):
         text = yield from _read_value(scan, known - {key[1], *arguments.values})

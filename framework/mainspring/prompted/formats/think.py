@@ -23,7 +23,7 @@ _COHERE_ANSWER = r"<\|START_(?:RESPONSE|TEXT)\|>"
 # After a word and a space, a quote or a bracket, a closing marker is being talked about.
 _ENDS = "|".join([*(end for _, end in _PAIRS), _APRIEL_END])
 _AFTER_A_WORD = r"(?<= )</think>(?=[ \t\r]{0,8}[\n<{\[])"  # unless no sentence goes on
-_IN_A_SENTENCE = r"[,，。、;；)）]|\.(?:\s|\Z)|\*\*?[\s,.]"
+_IN_A_SENTENCE = r"[,，。、;；)）]|\.(?:\s|\Z)|\*\*[\s,.]"
 LATE_END = rf"""(?:(?<![`'"“ /(])|(?<=[.!?。] ))(?:{_ENDS})(?!{_IN_A_SENTENCE})|{_AFTER_A_WORD}"""
 
 _LATE_END = Pattern(LATE_END)
@@ -55,17 +55,24 @@ def _read_block(end: Pattern, scan: Scan, _: re.Match[str]) -> Reading[None]:
 
 
 def _read_opening_block(end: Pattern, scan: Scan) -> Reading[None]:
-    """An answer can open with a sentence about the marker. If the model may also be reasoning, that
-    counts only once it has been asked again, and has again left the marker open."""
+    """An answer can open with a sentence about the marker, and may never close it.
+
+    If the model is one that writes such markers, that counts only once it has been asked again.
+    """
     expects = scan.expects
-    may_be_a_word = not expects.taught and (yield from scan.peek(_SENTENCE_GOES_ON))
-    if may_be_a_word and not expects.reasoning_markers:
-        return (yield from _show_block(end, scan))
+    opens_a_sentence = not expects.taught and (yield from scan.peek(_SENTENCE_GOES_ON))
     is_closed = yield from scan.through(end, scan.visible.think)
-    if is_closed or not (may_be_a_word and expects.was_corrected):
-        return scan.end_thinking()
-    scan.visible.reasoning.clear()
-    return scan.say_consumed()
+    if not opens_a_sentence:
+        is_a_word = False
+    elif expects.reasoning_markers:
+        is_a_word = expects.was_corrected and not is_closed
+    else:
+        is_a_word = not is_closed or bool((yield from scan.peek(_SENTENCE_GOES_ON)))
+    if is_a_word:
+        scan.visible.reasoning.clear()
+        scan.say_consumed()
+    else:
+        scan.end_thinking()
 
 
 def _show_block(end: Pattern, scan: Scan) -> Reading[None]:
