@@ -64,9 +64,8 @@ async def report_list():
             await app.agent.run("x" * 1_000_000, conversation_id=f"large{number}")
         tracemalloc.start()
         found = await app.runs.page(limit=300)
-        print(
-            f"\nListing {len(found)} runs of 1 MB takes {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB."
-        )
+        peak = tracemalloc.get_traced_memory()[1]
+        print(f"\nListing {len(found)} runs of 1 MB takes {peak / 1e6:.1f} MB.")
 
 
 async def main(postgres):
