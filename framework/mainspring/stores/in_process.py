@@ -140,8 +140,7 @@ class InProcessRunStore(IndexedRunStore):
         of: Principal | None = None,
         limit: int = 100,
     ) -> list[RunState]:
-        wanted = None if statuses is None else tuple(statuses)
-        where = RunFilter(statuses=wanted, conversation_id=conversation_id, of=of)
+        where = RunFilter(statuses=statuses, conversation_id=conversation_id, of=of)
         return [state.copy() for state in self._newest(where, limit)]
 
     async def page(self, where: RunFilter, limit: int) -> list[RunOverview]:

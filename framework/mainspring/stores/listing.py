@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -65,7 +66,7 @@ def in_brief(info: RunInfo) -> RunInfo:
 class RunFilter:
     """A run must match all that is given. Runs that another run started never do."""
 
-    statuses: tuple[RunStatus, ...] | None = None
+    statuses: Collection[RunStatus] | None = None
     conversation_id: str | None = None
     of: Principal | None = None
     tenant: str | None = None

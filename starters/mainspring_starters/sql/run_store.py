@@ -106,8 +106,7 @@ class SqlRunStore(IndexedRunStore, SharedRunStore):
         of: Principal | None = None,
         limit: int = 100,
     ) -> list[RunState]:
-        wanted = None if statuses is None else tuple(statuses)
-        where = RunFilter(statuses=wanted, conversation_id=conversation_id, of=of)
+        where = RunFilter(statuses=statuses, conversation_id=conversation_id, of=of)
         query = _matching(STORED_RUNS, where).limit(limit)
         return await self._database.read(lambda c: _readable(c, c.execute(query).all(), read_run))
 
@@ -169,7 +168,7 @@ def _own_copy(message: Message) -> Message:
 def _matching(query: Query, where: RunFilter) -> Query:
     query = query.where(runs.c.parent_id.is_(None))
     if where.statuses is not None:
-        query = query.where(runs.c.status.in_(where.statuses))
+        query = query.where(runs.c.status.in_(list(where.statuses)))
     if where.conversation_id is not None:
         query = query.where(runs.c.conversation_id == where.conversation_id)
     if where.of:

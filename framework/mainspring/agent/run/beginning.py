@@ -109,8 +109,7 @@ async def _recall_relatives(run: Run) -> None:
         waiting += [*state.relatives, *filter(None, [state.info.parent_run_id])]
         waiting += [key for entry in state.calls.values() for key in entry.asked]
         waiting += [child_run_id(call.id) for call in state.open_calls()]
-        key, earlier = state.info.conversation_id, state.request.history
-        conversation = await recent_messages(runtime.memory, key) if key else earlier
+        conversation = await runtime.history_of(state)
         run.ledger.writes.adopt(state.calls_so_far(), state.messages)
         run.ledger.writes.adopt_conversation(conversation)
         run.secrets.recall([*conversation, *state.messages])

@@ -13,7 +13,6 @@ from mainspring.messages.message import FailureReason, Outcome
 from mainspring.messages.parts import ToolCall
 from mainspring.messages.runs import Decision, RunStatus
 from mainspring.stores.run_state import UNFINISHED, RunState, child_run_id
-from mainspring.stores.shortcuts import recent_messages
 from mainspring.support.redaction import MASK
 from mainspring.tools.executor import NOT_RUN, UNKNOWN, denial
 from mainspring.tools.results import for_model
@@ -103,12 +102,7 @@ async def close_stored(
         return state
     # If its own agent is gone, any other can close it.
     agent = runtime.agents.get(state.info.agent) or next(iter(runtime.agents.values()))
-    conversation = state.info.conversation_id
-    history = (
-        await recent_messages(runtime.memory, conversation)
-        if conversation
-        else state.request.history
-    )
+    history = await runtime.history_of(state)
     run = Run(Job(runtime, agent, state.info), state, history, parent)
     run.ledger.decide(decisions_for(state, parent.state.decisions if parent else {}))
     needs_note = ending.needs_note or state.status != "paused"

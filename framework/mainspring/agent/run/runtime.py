@@ -11,12 +11,14 @@ from mainspring.agent.listeners import Listeners
 from mainspring.agent.settings import AgentSettings
 from mainspring.agent.templates import SystemPrompt
 from mainspring.messages.errors import InputError
+from mainspring.messages.message import Message
 from mainspring.messages.runs import RunInfo
 from mainspring.models.chat_client import ChatClient
 from mainspring.models.context_window import ContextWindow
 from mainspring.stores.contracts import ChatMemory, RunStore
 from mainspring.stores.in_process import InProcessMemory, InProcessRunStore
-from mainspring.stores.shortcuts import SharedRunStore
+from mainspring.stores.run_state import RunState
+from mainspring.stores.shortcuts import SharedRunStore, recent_messages
 from mainspring.support.redaction import Redactor
 from mainspring.tools.catalog import ToolSelection
 from mainspring.tools.executor import GuardedExecutor, ToolExecutor
@@ -79,6 +81,11 @@ class Runtime:
         return (
             runs if isinstance(runs, SharedRunStore) and runs.is_shared_with(self.memory) else None
         )
+
+    async def history_of(self, state: RunState) -> Sequence[Message]:
+        """A stored run's conversation since its last cut, or else the history that it was given."""
+        key = state.info.conversation_id
+        return await recent_messages(self.memory, key) if key else state.request.history
 
     async def close(self) -> None:
         """Cancel the runs in progress, and let them save."""

@@ -85,7 +85,7 @@ class Runs:
     ) -> list[RunOverview]:
         """`find` without the messages. The last run's `cursor` asks for the next page."""
         where = RunFilter(
-            statuses=None if statuses is None else tuple(statuses),
+            statuses=statuses,
             conversation_id=conversation_id,
             of=of,
             tenant=tenant,

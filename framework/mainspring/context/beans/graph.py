@@ -108,11 +108,11 @@ class Graph:
         return candidates[0] if candidates else None
 
     def _named(self, dependency: Dependency, asker: Definition) -> Link:
-        registry, wanted = self._registry, dependency.type
-        beans = {d.name: d for d in (*registry.standbys(wanted), *registry.matching(wanted))}
-        name = dependency.qualifier or ""
-        if namesakes := [d for d in registry.matching(wanted) if d.name == name]:
+        wanted, name = dependency.type, dependency.qualifier or ""
+        declared = self._registry.matching(wanted)
+        if namesakes := [d for d in declared if d.name == name]:
             return self._the_one(namesakes, wanted, asker)
+        beans = {d.name: d for d in (*self._registry.standbys(wanted), *declared)}
         if name in beans or dependency.optional:
             return beans.get(name)
         kind = type_name(dependency.type)
