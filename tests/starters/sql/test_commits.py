@@ -1,6 +1,7 @@
 """What goes into one transaction, and what is read back."""
 
 import asyncio
+import time
 from itertools import count
 
 import psycopg
@@ -37,6 +38,7 @@ def commits(monkeypatch):
 
         def commit(self, batch, real=backend.commit):
             seen.append({write.table.name.removeprefix("mainspring_") for write in batch})
+            time.sleep(0.02)  # a slow disk, so that what is shared does not depend on this one
             real(self, batch)
 
         monkeypatch.setattr(backend, "commit", commit)
